@@ -80,6 +80,7 @@ class Question:
     data: Pass
     numerics: Numerics
     round: Rounder
+    arch: str = ""  # of the device, for what its hardware does to every kernel
 
 
 class Chooser(Protocol):

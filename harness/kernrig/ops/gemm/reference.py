@@ -6,12 +6,13 @@ from functools import cache
 from typing import Any
 
 from kernrig.core.data import Expected, Fill, Pattern
-from kernrig.core.dtypes import FP32, INT32
+from kernrig.core.dtypes import FP16, FP32, INT32
 from kernrig.core.formulas import Array, Bounded
 from kernrig.core.kernel import Numerics
 from kernrig.ops.base import Question
 from kernrig.ops.gemm.data import EXACT_FACTORS, SPARSE_TERMS, is_fp8, summing_bits
 
+_FLUSHES_FP16 = "gfx90a"  # its matrix instructions take subnormal operands for zero
 _FP8_RUN_ERROR = 2.0**-9  # of dense sums that tensor cores form in 13 bits and promote every 128 terms
 
 
@@ -29,6 +30,8 @@ def _operand(question: Question, name: str) -> Bounded:
             # Kernels may or may not round the result back to the operand's type.
             for end in (values - error, values + error):
                 error = xp.fmax(error, abs(question.round(end, dtype) - values))
+    if question.arch == _FLUSHES_FP16 and dtype == FP16 and question.data.given:
+        error = xp.where(abs(values) < dtype.smallest_normal, abs(values), 0.0) + (0.0 if error is None else error)
     if block := problem.fields["scales"].get(name):
         rows, columns = (
             xp.arange(length) // (step or length or 1) for length, step in zip(values.shape, block, strict=True)
