@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from kernrig.backends.tensor_map import tensor_map
     from kernrig.core.dtypes import DType, dtype
     from kernrig.core.errors import Unsupported
+    from kernrig.core.integers import cdiv
     from kernrig.core.planner import Buffers, Launch, Plan, Planner, Pointer, Solution, Workspace
     from kernrig.core.problem import Problem, Tensor, View
     from kernrig.core.target import Target
@@ -30,6 +31,7 @@ __all__ = [
     "Unsupported",
     "View",
     "Workspace",
+    "cdiv",
     "dtype",
     "op",
     "tensor_map",
@@ -39,6 +41,7 @@ _HOMES = {
     "backends.tensor_map": ("tensor_map",),
     "core.dtypes": ("DType", "dtype"),
     "core.errors": ("Unsupported",),
+    "core.integers": ("cdiv",),
     "core.planner": ("Buffers", "Launch", "Plan", "Planner", "Pointer", "Solution", "Workspace"),
     "core.problem": ("Problem", "Tensor", "View"),
     "core.target": ("Target",),
