@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from kernrig import cdiv
 from numpy.typing import NDArray
 
-from .tiling import Tiling, cdiv
+from .tiling import Tiling
 
 _BANKS, _BANK_BYTES, _LINE = 32, 4, 128
 _WARPS_SAMPLED = 4

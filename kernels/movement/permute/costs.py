@@ -3,8 +3,9 @@
 import math
 
 import kernrig
+from kernrig import cdiv
 
-from .tiling import SECTOR, Tiling, cdiv
+from .tiling import SECTOR, Tiling
 
 _LINE = 128  # bytes
 

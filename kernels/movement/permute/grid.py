@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from kernrig import cdiv
+
 from .geometry import Side
-from .tiling import Tiling, cdiv
+from .tiling import Tiling
 
 _NARROWEST_BAND, _WIDEST_BAND = 8, 64  # tiles along one axis before the other tensor gets a turn
 

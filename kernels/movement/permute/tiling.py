@@ -5,13 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from kernrig import cdiv
+
 from .geometry import WIDEST, Geometry, Side
 
 SECTOR = 32  # bytes: the least that the memory system moves
-
-
-def cdiv(dividend: int, divisor: int) -> int:
-    return -(-dividend // divisor)
 
 
 @dataclass(frozen=True)

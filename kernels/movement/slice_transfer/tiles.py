@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import kernrig
-
-from ..permute.tiling import cdiv
+from kernrig import cdiv
 
 _THREADS = 128
 _MOST_UNITS = 32  # that a thread holds in registers
