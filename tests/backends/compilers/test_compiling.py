@@ -80,6 +80,23 @@ def test_a_hiprtc_with_bfloat16_built_in_does_not_clash(sources, write, hip):
     assert compile_program(program, hip).entries["everyday"].registers > 0
 
 
+def test_a_vote_on_hip_counts_only_the_lanes_of_its_mask(write, hip):
+    source = write("""
+        __device__ void lanes_outside_the_mask_count() __attribute__((error("outside")));
+        __global__ void k(int* x) {
+          int vote = x[threadIdx.x];
+          if (__ballot_sync(0xff00, vote) & ~0xff00ull || __any_sync(0, vote) || !__all_sync(0, vote))
+            lanes_outside_the_mask_count();
+        }""")
+    assert compile_program(Program(source, ("k",)), hip).entries
+
+
+@pytest.mark.parametrize("attribute", ["ext_vector_type(4)", "__ext_vector_type__(4)", "__vector_size__(16)"])
+def test_nvrtc_does_not_take_clangs_vectors_for_scalars(write, cuda, attribute):
+    source = write(f"typedef float four __attribute__(({attribute}));\n__global__ void k(four*) {{}}")
+    assert "kernel.cu:1: error" in error_of(Program(source, ("k",)), cuda)
+
+
 def test_resources_are_reported_for_each_entry(write, target):
     source = write("""
         template <int N> __global__ void __launch_bounds__(1024) hold(volatile float* x) {

@@ -1,4 +1,5 @@
 import gc
+import shutil
 import signal
 import subprocess
 import sys
@@ -77,7 +78,7 @@ def test_shared_memory_is_poisoned_for_each_block_and_extern_arrays_coincide(run
 @both_orders
 @pytest.mark.parametrize("lanes", [32, 64])
 def test_warp_functions(run, lanes, variant):
-    out = np.zeros((128, 10), np.uint64)
+    out = np.zeros((128, 12), np.uint64)
     run("shuffles", out, block=(128,), lanes=lanes, variant=variant)
     for t, row in enumerate(out.tolist()):
         warp, tile = range(t - t % lanes, t - t % lanes + lanes), range(t - t % 16, t - t % 16 + 16)
@@ -92,6 +93,8 @@ def test_warp_functions(run, lanes, variant):
             sum(warp),
             sum(tile),
             t // 16,
+            sum(range(tile[0], t + 1)),
+            sum(range(tile[0], t)),
         ]
 
 
@@ -148,16 +151,62 @@ def test_a_file_with_main_runs_its_kernel_only(launch, sources):
     assert np.array_equal(x, 3 * np.arange(32))
 
 
-def test_clangs_vectors_keep_their_length(launch, write):
+@pytest.fixture(params=["g++", "clang++"])
+def either_compiler(request, monkeypatch):
+    if not shutil.which(request.param):
+        pytest.skip(f"{request.param} is not installed")
+    monkeypatch.setenv("CXX", request.param)
+
+
+def test_clangs_vectors_keep_their_length(launch, write, either_compiler):
     source = write("""
         typedef unsigned int quad __attribute__((ext_vector_type(4)));
-        template <int N> __global__ void copy(int* x) {
-          using run = int __attribute__((ext_vector_type(2 * N)));
-          ((quad*)x)[1] = *(quad*)x, ((run*)x)[4] = *(run*)x;
+        typedef __attribute__((__ext_vector_type__(4))) unsigned int ahead;
+        typedef int __attribute__((ext_vector_type(4))) between;
+        static_assert(sizeof(ahead) == 16 && sizeof(between) == 16);
+        template <class T, int N> __global__ void copy(T* x) {
+          using run = T __attribute__((ext_vector_type(2 * N)));
+          using by_bytes = __attribute__((__vector_size__(2 * N * sizeof(T)))) T;
+          ((quad*)x)[1] = *(quad*)x, ((run*)x)[4] = *(run*)x, ((by_bytes*)x)[5] = ((by_bytes*)x)[1];
         }""")
-    x = np.arange(12, dtype=np.int32)
-    launch(Program(source, ("copy<1>",)), x)
-    assert x.tolist() == [0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 10, 11]
+    x = np.arange(14, dtype=np.int32)
+    launch(Program(source, ("copy<int, 1>",)), x)
+    assert x.tolist() == [0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 12, 13]
+
+
+def test_alignment_matters_only_where_it_does_on_a_gpu(launch, write, either_compiler):
+    source = write("""
+        typedef float eight __attribute__((ext_vector_type(8)));
+        struct alignas(64) Sixteen { float values[16]; };
+        __global__ void wide(float* x, int one) {
+          struct alignas(16) { float first, rest[4]; } local;
+          ((Sixteen*)x)[1] = *(Sixteen*)x;
+          *(eight*)x *= 2;
+          *(float4*)local.rest = *(float4*)x;
+          x[0] = local.rest[one];
+        }""")
+    x = CpuBackend().fenced(144).view(np.float32)  # 16 bytes off a multiple of 32
+    x[:] = np.arange(36)
+    launch(Program(source, ("wide",)), x, 1)
+    assert x.tolist() == [2, *range(2, 16, 2), *range(8, 16), *range(16), *range(32, 36)]
+
+
+def test_intrinsics_follow_cuda_at_the_edges_of_their_domains(launch, write):
+    source = write("""
+        #define CHECK(...) if (!(__VA_ARGS__)) *failed = __LINE__
+        __global__ void edges(int* failed, int one) {
+          CHECK(isnan(__powf(-2 * one, 2)) && __powf(2 * one, 3) == 8);
+          CHECK(__fdividef(0x1p127f, 0x1p127f * one) == 0 && isnan(__fdividef(INFINITY, 0x1p127f * one)));
+          CHECK(__half2int_rn(half(INFINITY * one)) == INT_MAX && __half2int_rz(half(NAN * one)) == 0);
+          CHECK(__bfloat162int_rz(__nv_bfloat16(1e20f * one)) == INT_MAX && __half2int_rn(half(-2.5f * one)) == -2);
+          CHECK(__float2uint_rn(-one) == 0 && __float2uint_rz(5e9f * one) == UINT_MAX);
+          CHECK(__float2int_rn(NAN * one) == 0 && __float2ll_rn(NAN * one) == LLONG_MIN);
+          CHECK(__double2int_rz(double(NAN) * one) == INT_MIN && __double2int_ru(-3e9 * one) == INT_MIN);
+          CHECK(~__ballot_sync(~0u, one) == 0 && ~__activemask() == 0 && ~__match_any_sync(~0u, one) == 0);
+        }""")
+    failed_line = ints(1)
+    launch(Program(source, ("edges",)), failed_line, 1, block=(32,))
+    assert failed_line[0] == 0
 
 
 def test_a_host_function_runs_once_with_a_struct_by_value(launch, write):

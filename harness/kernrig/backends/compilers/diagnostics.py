@@ -15,7 +15,7 @@ _NOISE = re.compile(r"ptxas info|ptxas +\. |compilation terminated|\d+ (\w+ )?er
 # What the CPU back end cannot run, by the way in which a C++ compiler trips over it.
 _GPU_ONLY = {
     r"\basm\b|inline assembly|put constraint|invalid (?:instruction|register)|empty stack|Error: ": "inline assembly",
-    r"((?:mma|cuda_\w+|cublas\w*|curand\w*|(?:cuda|cub|cute|cutlass|thrust|hip\w*|roc\w+|ck\w*|cooperative_groups)"
+    r"((?:mma|cu[A-Z]\w+|cuda_\w+|cublas\w*|curand\w*|(?:cuda|cub|cute|cutlass|thrust|hip\w*|roc\w+|ck\w*|cooperative_groups)"
     r"/[\w/.]+)(?:\.h)?)'?(?:: No such file| file not found)": "<{}>",
     r"'(\w+)' is not a member of '(?:cg|cooperative_groups)'": "cooperative_groups::{}",
     r"'(__\w+|tex[123]D\w*|surf[123]D\w*|nvcuda|wmma)' (?:was|has) not (?:been )?declared": "{}",

@@ -133,6 +133,8 @@ class Native:
             return [*options, "-O3", *program.options]
         # A misaligned access is a fault on a GPU. The runtime, not the compiler's own library, reports it.
         options.append("-fsanitize=alignment")
+        if self._version(build).startswith("clang++"):
+            options.append("-fno-integrated-as")  # its own assembler passes over the macros of cpu/emulated.h
         # A manifest's other options are a GPU compiler's.
         return [*options, *(name + value for name, value in named(program.options) if name)]
 

@@ -14,9 +14,10 @@ _BRACKETED = rb"\((?:[^()]|\([^()]*\))*\)"
 _LAUNCH = rb"(?P<launch><< ?<(?!<)[^;]*?>> ?>(?=[\s\\]*\())"
 # C++ wants alignas ahead of a declaration's specifiers.
 _ALIGNAS = rb"(?P<specifiers>(?:(?:extern|static)\s+)?__shared__\s+)(?P<alignas>alignas\s*%s)" % _BRACKETED
+# The attribute can stand before the element type, after it, or after a typedef's name.
 _VECTOR = (
-    rb"(?:typedef\s+(?P<element>[\w: ]+?)\s+(?P<name>\w+)|using\s+(?P<alias>\w+)\s*=\s*(?P<aliased>[\w: ]+?))"
-    rb"\s+__attribute__\s*\(\(\s*ext_vector_type\s*(?P<length>%s)\s*\)\)" % _BRACKETED
+    rb"(?:typedef\s|using\s+(?P<alias>\w+)\s*=)(?P<before>[\w:<>,\s]{0,200}?)__attribute__\s*\(\(\s*"
+    rb"_*(?:(?P<counted>ext_vector_type)|vector_size)_*\s*(?P<size>%s)\s*\)\)(?P<after>[\w:<>\s]*)(?=;)" % _BRACKETED
 )
 _FOREIGN = re.compile(b"|".join([_LAUNCH, _ALIGNAS, _VECTOR]))
 _FOREIGN_OR_SKIPPED = re.compile(COMMENT_OR_STRING.pattern + b"|" + _FOREIGN.pattern, re.DOTALL)
@@ -44,9 +45,12 @@ def _respelled(match: re.Match[bytes]) -> bytes:
         return re.sub(rb"[^\\\r\n]", b" ", match[0])  # leaves a plain call, in host code that never runs
     if match["alignas"]:
         return match["alignas"] + b" " + match["specifiers"]
-    if match["length"]:
+    if match["size"]:
+        words = (match["before"] + b" " + match["after"]).split()
+        name = match["alias"] or b"".join(words[-1:])
+        element = b" ".join(words if match["alias"] else words[:-1])
+        attribute = b"KERNRIG_VECTOR_OF(%s, %%s)" % element if match["counted"] else b"vector_size(%s)"
         # In a template, g++ heeds the attribute only in this place.
-        name, element = match["name"] or match["alias"], match["element"] or match["aliased"]
-        alias = b"using %s __attribute__((KERNRIG_VECTOR_OF(%s, %s))) = %s" % (name, element, match["length"], element)
+        alias = b"using %s __attribute__((%s)) = %s" % (name, attribute % match["size"], element)
         return alias + b"\n" * (match[0].count(b"\n") - alias.count(b"\n"))
     return match[0]

@@ -35,7 +35,9 @@ STANDARD_SHIMS: Shims = {
     "cinttypes stdio.h stdlib.h string.h stdbool.h iostream",
     "rtc_std": "algorithm cmath cstdio cstdlib cstring limits type_traits utility",
 }
-GROUPS_HEADERS = "cooperative_groups.h cooperative_groups/reduce.h hip/hip_cooperative_groups.h"
+GROUPS_HEADERS = (
+    "cooperative_groups.h cooperative_groups/reduce.h cooperative_groups/scan.h hip/hip_cooperative_groups.h"
+)
 
 
 def write_shims(folder: Path, *tables: Shims) -> Path:

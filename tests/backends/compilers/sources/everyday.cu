@@ -71,6 +71,7 @@ __global__ void everyday(int* failed, float one) {
   CHECK(__umulhi(0x80000000, 6 * unit) == 3 && __mul24(-unit, 5) == -5);
   CHECK(__byte_perm(0x33221100, 0x77665544 * unit, 0x1473) == 0x11447733 && __funnelshift_r(0, unit, 4) == 0x10000000);
   CHECK(__shfl_xor_sync(0xffffffff, one, 0) == 1 && __shfl(unit, 0) == 1 && __any_sync(0xffffffff, unit));
+  CHECK(__ballot_sync(__activemask(), unit) == 1 && __all_sync(1, unit) && !__all_sync(1, !unit));
   __syncwarp();
   __threadfence();
 }

@@ -1,5 +1,6 @@
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
+#include <cooperative_groups/scan.h>
 namespace cg = cooperative_groups;
 
 __global__ void coordinates(int* out) {
@@ -56,7 +57,7 @@ __global__ void shared_memory(int* before, int* after) {
 
 __global__ void shuffles(long long* out) {
   int t = threadIdx.x;
-  out += 10 * t;
+  out += 12 * t;
   out[0] = __shfl_sync(0xffffffff, t, 3);
   out[1] = __shfl_up_sync(0xffffffff, t, 2);
   out[2] = __shfl_down_sync(0xffffffff, double(t), 3, 8);
@@ -68,6 +69,7 @@ __global__ void shuffles(long long* out) {
   auto tile = cg::tiled_partition<16>(cg::this_thread_block());
   out[8] = cg::reduce(tile, t, cg::plus<int>());
   out[9] = tile.meta_group_rank();
+  out[10] = cg::inclusive_scan(tile, t), out[11] = cg::exclusive_scan(tile, t);
 }
 
 // For 32 lanes.

@@ -1,6 +1,23 @@
 // Each vendor's everyday spellings on the other's compiler, so that one source serves both.
 #pragma once
 
+namespace kernrig {
+// A 32-bit mask of all ones means the whole warp, whatever its size.
+template <class Mask> KERNRIG_INLINE constexpr uint64_t lanes_of(Mask mask) {
+  return sizeof(Mask) == 8 ? uint64_t(mask) : unsigned(mask) == ~0u ? ~uint64_t(0) : unsigned(mask);
+}
+}  // namespace kernrig
+
+// Only clang has these vectors. Other compilers would ignore the attribute and leave a scalar, so any use that
+// compilers/respelling.py has not rewritten is made an error.
+#ifndef __clang__
+#define __ext_vector_type__(...) aligned(__ext_vector_type__)
+#define ext_vector_type(...) __ext_vector_type__()
+#endif
+#ifdef __CUDACC_RTC__
+#define __vector_size__(...) aligned(__vector_size__)
+#endif
+
 #ifndef KERNRIG_HIP
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
 #endif
@@ -23,14 +40,15 @@
 #if defined(KERNRIG_HIP) && defined(__HIPCC_RTC__)
 #define __grid_constant__
 #define __trap __builtin_trap
-// HIP's own forms are absent before ROCm 7, and refuse CUDA's 32-bit masks. A wave runs in step, so needs no mask.
+// HIP's own forms are absent before ROCm 7, and refuse CUDA's 32-bit masks. A wave runs in step, so only votes heed one.
 #define __shfl_sync(mask, ...) ((void)(mask), __shfl(__VA_ARGS__))
 #define __shfl_up_sync(mask, ...) ((void)(mask), __shfl_up(__VA_ARGS__))
 #define __shfl_down_sync(mask, ...) ((void)(mask), __shfl_down(__VA_ARGS__))
 #define __shfl_xor_sync(mask, ...) ((void)(mask), __shfl_xor(__VA_ARGS__))
-#define __ballot_sync(mask, ...) ((void)(mask), __ballot(__VA_ARGS__))
-#define __any_sync(mask, ...) ((void)(mask), __any(__VA_ARGS__))
-#define __all_sync(mask, ...) ((void)(mask), __all(__VA_ARGS__))
+#define __ballot_sync(mask, ...) (__ballot(__VA_ARGS__) & kernrig::lanes_of(mask))
+#define __any_sync(mask, ...) (int(__ballot_sync(mask, __VA_ARGS__) != 0))
+#define __all_sync(mask, ...) (int(__ballot_sync(mask, !(__VA_ARGS__)) == 0))
+#define __activemask() __ballot(1)
 #define __syncwarp(...)                                                                    \
   (__builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront"), __builtin_amdgcn_wave_barrier(), \
    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront"))

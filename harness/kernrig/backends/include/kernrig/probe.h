@@ -1,4 +1,4 @@
-// Describes an entry's parameters in a constant, which compilers/entries.py reads from the compiled file.
+// Describes an entry's parameters in a constant, which compilers/unit.py reads from the compiled file.
 #pragma once
 
 #ifndef KERNRIG_CPU

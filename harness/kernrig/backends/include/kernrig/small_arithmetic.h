@@ -51,6 +51,13 @@ KERNRIG_MATHS(ceil) KERNRIG_MATHS(trunc) KERNRIG_MATHS(rint)
 
 KERNRIG_INLINE float saturated(float x) { return x > 0 ? (x < 1 ? x : 1) : 0; }
 
+// As CUDA converts. NaN gives 0, or only the top bit where either type has 64 bits.
+template <class Integer, class Float> KERNRIG_INLINE Integer saturating(Float x) {
+  constexpr Integer top = Integer(1ULL << (8 * sizeof(Integer) - 1)), least = top < 0 ? top : 0, most = ~least;
+  if (x != x) return sizeof(Float) == 8 || sizeof(Integer) == 8 ? top : 0;
+  return x <= Float(least) ? least : x >= Float(most) ? most : Integer(x);
+}
+
 #define KERNRIG_BINARY(name, pair_name, result)                                 \
   KERNRIG_SCALAR name(SmallFloat<Fmt> left, typename Like<Fmt>::Scalar right) { \
     float a = left, b = right;                                                  \
@@ -132,8 +139,8 @@ KERNRIG_SCALAR rounded_toward(float x, int direction) {
   KERNRIG_INLINE One __int2##name##_rn(int a_) { return a_; }                                         \
   KERNRIG_INLINE One __uint2##name##_rn(unsigned a_) { return a_; }                                   \
   KERNRIG_INLINE One __short2##name##_rn(short a_) { return a_; }                                     \
-  KERNRIG_INLINE int __##name##2int_rn(One a_) { return int(__builtin_rintf(a_)); }                   \
-  KERNRIG_INLINE int __##name##2int_rz(One a_) { return int(float(a_)); }                             \
+  KERNRIG_INLINE int __##name##2int_rn(One a_) { return kernrig::saturating<int>(__builtin_rintf(a_)); } \
+  KERNRIG_INLINE int __##name##2int_rz(One a_) { return kernrig::saturating<int>(float(a_)); }        \
   KERNRIG_INLINE short __##name##_as_short(One a_) { return short(a_.__x); }                          \
   KERNRIG_INLINE unsigned short __##name##_as_ushort(One a_) { return a_.__x; }                       \
   KERNRIG_INLINE One __short_as_##name(short a_) { return kernrig::bit_cast<One>(a_); }               \

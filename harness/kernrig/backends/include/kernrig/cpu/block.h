@@ -31,7 +31,7 @@ constexpr size_t stack_size = 640 << 10, stack_guard = 64 << 10;  // CUDA allows
 int guards_left = 8192;  // each splits a mapping, and Linux allows a process 65,530 of those
 
 struct Fiber {
-  void* context;
+  void *context, *stack_top;
   Triple index;
   int operand;
   uint64_t value, result;
@@ -109,12 +109,17 @@ class Block {
     kernrig_switch(&fibers_[current_].context, fresh_stack(), start_threads);
   }
 
+  bool is_local_variable(const void* address) const {
+    return __builtin_frame_address(0) < address && address < fibers_[current_].stack_top;
+  }
+
  private:
   static void start_threads() {
     Block& block = *running;
     do {
       block.enter(block.reversed_ ? block.count_ - 1 - block.started_ : block.started_);
       ++block.started_;
+      block.fibers_[block.current_].stack_top = __builtin_frame_address(0);
       block.body_(block.arguments_);
       block.retire();
     } while (block.head_ == block.tail_ && block.started_ < block.count_);

@@ -55,7 +55,8 @@ void kernrig_fault(const char* cause) {
 void __ubsan_handle_type_mismatch_v1(const Access* access, uintptr_t address) {
   // Tensors promise no more than 16 bytes here.
   const unsigned alignment = access->log_alignment < 4 ? 1 << access->log_alignment : 16;
-  if (address % alignment == 0) return;
+  // On a GPU local arrays are registers, which kernels view as vectors without aligning them.
+  if (address % alignment == 0 || running->is_local_variable((const void*)address)) return;
   // Only the file's name: a cached kernel may have been compiled in another folder.
   const char *path = access->file ? access->file : "", *slash = strrchr(path, '/');
   char cause[512];

@@ -36,7 +36,7 @@ template <unsigned Size_, class Parent_ = void> class thread_block_tile {
   template <class T_> static T_ shfl_up(T_ value, int by) { return __shfl_up_sync(mask(), value, by, Size_); }
   template <class T_> static T_ shfl_down(T_ value, int by) { return __shfl_down_sync(mask(), value, by, Size_); }
   template <class T_> static T_ shfl_xor(T_ value, int bits) { return __shfl_xor_sync(mask(), value, bits, Size_); }
-  static unsigned long long ballot(int vote) { return __ballot_sync(mask(), vote) >> first_lane(); }
+  static kernrig_lanes ballot(int vote) { return __ballot_sync(mask(), vote) >> first_lane(); }
   static int any(int vote) { return __any_sync(mask(), vote); }
   static int all(int vote) { return __all_sync(mask(), vote); }
 };
@@ -54,6 +54,21 @@ template <class T_> struct greater { T_ operator()(T_ a, T_ b) const { return a 
 template <class Tile_, class T_, class Combine_> T_ reduce(const Tile_& tile, T_ value, Combine_ combine) {
   for (int bit = Tile_::size() / 2; bit; bit /= 2) value = combine(value, tile.shfl_xor(value, bit));
   return value;
+}
+
+template <class Tile_, class T_, class Combine_ = plus<T_>>
+T_ inclusive_scan(const Tile_& tile, T_ value, Combine_ combine = {}) {
+  for (unsigned by = 1; by < Tile_::size(); by *= 2) {
+    T_ before = tile.shfl_up(value, by);
+    if (tile.thread_rank() >= by) value = combine(value, before);
+  }
+  return value;
+}
+
+template <class Tile_, class T_, class Combine_ = plus<T_>>
+T_ exclusive_scan(const Tile_& tile, T_ value, Combine_ combine = {}) {
+  T_ before = tile.shfl_up(inclusive_scan(tile, value, combine), 1);
+  return tile.thread_rank() ? before : T_{};
 }
 
 }  // namespace cooperative_groups

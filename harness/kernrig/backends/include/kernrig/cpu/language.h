@@ -29,13 +29,11 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume(...) ((void)0)
 
-// HIP sources use clang's vectors. g++ would ignore the attribute and leave a scalar, so any use that
-// compilers/respelling.py has not rewritten is made an error.
+// What compilers/respelling.py writes for clang's vectors, which HIP sources use.
 #ifdef __clang__
 #define KERNRIG_VECTOR_OF(type, ...) ext_vector_type(__VA_ARGS__)
 #else
 #define KERNRIG_VECTOR_OF(type, ...) vector_size(sizeof(type) * (__VA_ARGS__))
-#define ext_vector_type(...) aligned(__ext_vector_type__)
 #endif
 
 // A block runs on one system thread. An extern array stays undefined until the link, which gives them all one address.

@@ -1,4 +1,4 @@
-// Device maths and bit intrinsics. Approximate ones are as exact as the C library's.
+// Device maths and bit intrinsics. Approximate ones are as exact as the C library's, within a GPU's domain.
 #pragma once
 
 // Two types, so that std::min and a source's own overloads are preferred to these.
@@ -28,7 +28,7 @@ inline long long llmax(long long a, long long b) { return max(a, b); }
 #define __tanf tanf
 #define __tanhf tanhf
 #define __sincosf sincosf
-#define __powf powf
+#define __powf kernrig_fast_powf
 #define rsqrtf kernrig_rsqrtf
 #define rsqrt kernrig_rsqrt
 #define sinpif kernrig_sinpif
@@ -42,7 +42,8 @@ inline float cospif(float x) { return float(cos(M_PI * fmod(double(x), 2))); }
 inline float normcdff(float x) { return float(erfc(-x * M_SQRT1_2) / 2); }
 inline double normcdf(double x) { return erfc(-x * M_SQRT1_2) / 2; }
 inline float fdividef(float a, float b) { return a / b; }
-inline float __fdividef(float a, float b) { return a / b; }
+inline float __fdividef(float a, float b) { return fabsf(b) > 0x1p126f ? a * copysignf(0, b) : a / b; }
+inline float __powf(float x, float y) { return float(exp2(y * log2(double(x)))); }  // NaN for a negative x
 inline float __frsqrt_rn(float x) { return rsqrtf(x); }
 inline float __saturatef(float x) { return kernrig::saturated(x); }
 inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
@@ -54,15 +55,6 @@ namespace kernrig::cpu {
 template <class T> KERNRIG_INLINE T rounded_now(T x) {
   volatile T stored = x;
   return stored;
-}
-
-// A GPU saturates, and converts NaN to 0.
-template <class Integer> Integer saturating(double x) {
-  using Limits = std::numeric_limits<Integer>;
-  return x != x                       ? 0
-         : x <= double(Limits::min()) ? Limits::min()
-         : x >= double(Limits::max()) ? Limits::max()
-                                      : Integer(x);
 }
 
 }  // namespace kernrig::cpu
@@ -79,10 +71,10 @@ KERNRIG_ROUNDED(d, double)
 #undef KERNRIG_ROUNDED
 
 #define KERNRIG_CONVERSION(T, name, Integer)                                                    \
-  inline Integer __##T##2##name##_rn(T x) { return kernrig::cpu::saturating<Integer>(rint(x)); }  \
-  inline Integer __##T##2##name##_rz(T x) { return kernrig::cpu::saturating<Integer>(x); }        \
-  inline Integer __##T##2##name##_rd(T x) { return kernrig::cpu::saturating<Integer>(floor(x)); } \
-  inline Integer __##T##2##name##_ru(T x) { return kernrig::cpu::saturating<Integer>(ceil(x)); }  \
+  inline Integer __##T##2##name##_rn(T x) { return kernrig::saturating<Integer>(rint(x)); }     \
+  inline Integer __##T##2##name##_rz(T x) { return kernrig::saturating<Integer>(x); }           \
+  inline Integer __##T##2##name##_rd(T x) { return kernrig::saturating<Integer>(floor(x)); }    \
+  inline Integer __##T##2##name##_ru(T x) { return kernrig::saturating<Integer>(ceil(x)); }     \
   inline T __##name##2##T##_rn(Integer x) { return T(x); }
 #define KERNRIG_TO_INTEGERS(T)                                         \
   KERNRIG_CONVERSION(T, int, int) KERNRIG_CONVERSION(T, uint, unsigned) \

@@ -28,11 +28,7 @@ namespace kernrig::cpu {
 extern __thread const int warp_size KERNRIG_PER_THREAD("kernrig_warp_size");
 extern __thread const int lane KERNRIG_PER_THREAD("kernrig_lane");
 
-// A 32-bit mask of all ones means the whole warp, whatever its size.
-template <class Mask> KERNRIG_INLINE Lanes masked(Mask mask) {
-  if (sizeof(Mask) < 8) return {unsigned(mask) == ~0u ? ~uint64_t(0) : unsigned(mask), 0};
-  return {uint64_t(mask), 0};
-}
+template <class Mask> KERNRIG_INLINE Lanes masked(Mask mask) { return {lanes_of(mask), 0}; }
 KERNRIG_INLINE Lanes converged(int line) { return {~uint64_t(0), line}; }
 
 // For modelling matrix instructions. Every lane of the warp calls it, and gets all lanes' values, indexed by lane.
@@ -85,21 +81,15 @@ KERNRIG_SHUFFLE(__shfl_down, lane_down)
 KERNRIG_SHUFFLE(__shfl_xor, lane_xor)
 #undef KERNRIG_SHUFFLE
 
-#define KERNRIG_VOTE(Result, name, result)                           \
-  inline Result name##_among(kernrig::cpu::Lanes lanes, bool vote) { \
-    using namespace kernrig::cpu;                                    \
-    return result;                                                   \
-  }                                                                  \
-  template <class Mask> Result name##_sync(Mask mask, int vote) {    \
-    return name##_among(kernrig::cpu::masked(mask), vote);           \
-  }                                                                  \
-  inline Result name(int vote, int line = __builtin_LINE()) {        \
-    return name##_among(kernrig::cpu::converged(line), vote);        \
-  }
-KERNRIG_VOTE(unsigned long long, __ballot, ballot(lanes, vote))
-KERNRIG_VOTE(int, __any, ballot(lanes, vote) != 0)
-KERNRIG_VOTE(int, __all, ballot(lanes, !vote) == 0)
-#undef KERNRIG_VOTE
+inline unsigned long long __ballot(int vote, int line = __builtin_LINE()) {
+  return kernrig::cpu::ballot(kernrig::cpu::converged(line), vote);
+}
+inline int __any(int vote, int line = __builtin_LINE()) { return __ballot(vote, line) != 0; }
+inline int __all(int vote, int line = __builtin_LINE()) { return __ballot(!vote, line) == 0; }
+template <class Mask> int __any_sync(Mask mask, int vote) {
+  return kernrig::cpu::ballot(kernrig::cpu::masked(mask), vote) != 0;
+}
+template <class Mask> int __all_sync(Mask mask, int vote) { return !__any_sync(mask, !vote); }
 
 #define KERNRIG_REDUCTION(name, result)                                                          \
   template <class Mask, class T> T __reduce_##name##_sync(Mask mask, T value) {                  \
@@ -109,16 +99,5 @@ KERNRIG_REDUCTION(add, a + b) KERNRIG_REDUCTION(min, min(a, b)) KERNRIG_REDUCTIO
 KERNRIG_REDUCTION(and, a & b) KERNRIG_REDUCTION(or, a | b) KERNRIG_REDUCTION(xor, a ^ b)
 #undef KERNRIG_REDUCTION
 
-template <class Mask = unsigned> void __syncwarp(Mask mask = ~0u) { __ballot_sync(mask, 0); }
-inline unsigned long long __activemask(int line = __builtin_LINE()) { return __ballot(1, line); }
+template <class Mask = unsigned> void __syncwarp(Mask mask = ~0u) { __any_sync(mask, 0); }
 inline unsigned __lane_id() { return kernrig::cpu::lane; }
-
-template <class Mask, class T> unsigned long long __match_any_sync(Mask mask, T value) {
-  using namespace kernrig::cpu;
-  return kernrig_exchange(masked(mask), Exchange::match, word(value), 0);
-}
-template <class Mask, class T> unsigned long long __match_all_sync(Mask mask, T value, int* all) {
-  unsigned long long present = __ballot_sync(mask, 1);
-  *all = __match_any_sync(mask, value) == present;
-  return *all ? present : 0;
-}
