@@ -21,6 +21,7 @@ from kernrig.backends.compilers.native import DYNAMIC_SHARED, HOST_SYMBOL, STATI
 from kernrig.backends.protocol import Step
 from kernrig.core.errors import RigError
 from kernrig.core.formulas import Array
+from kernrig.core.integers import round_up
 from kernrig.core.planner import Launch
 from kernrig.core.program import Binary
 from kernrig.core.target import cpu_target
@@ -61,7 +62,7 @@ class _Mapping:
     """Owns fenced memory for as long as any array views it."""
 
     def __init__(self, size: int) -> None:
-        usable = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
+        usable = round_up(size, mmap.PAGESIZE)
         total = usable + 2 * _FENCE
         start = _libc.mmap(None, total, 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
         if start != -1:
@@ -91,11 +92,11 @@ def _module(path: Path) -> _Module:
 
 def _argument_pointers(arguments: Sequence[bytes]) -> "ctypes.Array[ctypes.c_void_p]":
     """An array of pointers to aligned copies of the arguments, which lie behind it in the same buffer."""
-    sizes = [-(-len(each) // _ARGUMENT_ALIGNMENT) * _ARGUMENT_ALIGNMENT for each in arguments]
+    sizes = [round_up(len(each), _ARGUMENT_ALIGNMENT) for each in arguments]
     buffer = ctypes.create_string_buffer(8 * len(sizes) + _ARGUMENT_ALIGNMENT + sum(sizes))
     pointers = (ctypes.c_void_p * len(sizes)).from_buffer(buffer)
     base = ctypes.addressof(buffer)
-    offset = 8 * len(sizes) + -(base + 8 * len(sizes)) % _ARGUMENT_ALIGNMENT
+    offset = round_up(base + 8 * len(sizes), _ARGUMENT_ALIGNMENT) - base
     view = memoryview(buffer).cast("B")
     for index, (argument, size) in enumerate(zip(arguments, sizes, strict=True)):
         view[offset : offset + len(argument)] = argument

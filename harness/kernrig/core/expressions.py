@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from kernrig.core.dtypes import DTYPES
 from kernrig.core.errors import Position, RigError, suggestion
+from kernrig.core.integers import cdiv
 from kernrig.core.target import BACKENDS
 
 MAX_LENGTH = 2000
@@ -90,7 +91,7 @@ def _listed(value: Any) -> Iterable[Any]:
     return value if isinstance(value, tuple | list) else (value,)
 
 
-_ceiling_division = _numeric(lambda left, right: -(-left // right))
+_ceiling_division = _numeric(cdiv)
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cdiv": lambda left, right: _for_each(_ceiling_division, left, right),

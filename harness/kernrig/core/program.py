@@ -53,4 +53,3 @@ class Binary:
     path: Path  # a cubin, a code object or a shared library
     entries: Mapping[str, Entry]  # by the names in Program.entries
     compiler: str  # name and version
-    source_hash: str  # of the source and the headers beside it, whatever the macros

@@ -107,7 +107,6 @@ def test_everything_that_specialises_a_program_is_in_its_key(program, cpu):
     binaries = [compile_program(replace(program, **change), cpu) for change in changes]
     binaries.append(compile_program(program, cpu_target(64)))
     assert len({each.key for each in binaries}) == len(binaries)
-    assert len({each.source_hash for each in binaries}) == 1
 
 
 @pytest.mark.parametrize("suffix", [".so", ".record"])

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from kernrig.backends.compilers import CompilePool, children, compile_program, has_hiprtc
+from kernrig.backends.compilers import CompilePool, children, compile_program
 from kernrig.core.dtypes import BF16
 from kernrig.core.errors import CompileError, RigError
 from kernrig.core.program import Parameter, Program
@@ -207,7 +207,6 @@ def test_a_missing_compiler_says_how_to_mend_it(write, cpu, monkeypatch, tmp_pat
         compile_program(program, cpu)
     with pytest.raises(RigError, match="KERNRIG_HIPRTC"):
         compile_program(program, preset("gfx90a"))
-    assert not has_hiprtc()
 
 
 def test_the_pool_compiles_equal_programs_once(write, cpu):

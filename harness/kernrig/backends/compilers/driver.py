@@ -116,7 +116,7 @@ def _compile(program: Program, target: Target, children: Children) -> Binary:
     sources = find_sources(program)
     key = _key(program, target, toolchain, sources)
     if found := disk.load(key, toolchain.suffix):
-        return _binary(key, *found, sources)
+        return _binary(key, *found)
     with tempfile.TemporaryDirectory(prefix="kernrig-", ignore_cleanup_errors=True) as folder:
         build = Build(program, target, sources, Path(folder), children)
         try:
@@ -128,16 +128,16 @@ def _compile(program: Program, target: Target, children: Children) -> Binary:
     if find_sources(program).digest != sources.digest:
         return _compile(program, target, children)  # edited meanwhile, so nobody knows which text was compiled
     facts = _facts(product)
-    return _binary(key, disk.store(key, toolchain.suffix, product.image, facts), facts, sources)
+    return _binary(key, disk.store(key, toolchain.suffix, product.image, facts), facts)
 
 
 def _facts(product: Product) -> dict[str, Any]:
     return {"compiler": product.compiler, "entries": {name: astuple(each) for name, each in product.entries.items()}}
 
 
-def _binary(key: str, path: Path, facts: dict[str, Any], sources: Sources) -> Binary:
+def _binary(key: str, path: Path, facts: dict[str, Any]) -> Binary:
     entries = {
         name: Entry(symbol, tuple(Parameter(*each) for each in parameters), *resources)
         for name, (symbol, parameters, *resources) in facts["entries"].items()
     }
-    return Binary(key, path, entries, facts["compiler"], sources.digest[:16])
+    return Binary(key, path, entries, facts["compiler"])

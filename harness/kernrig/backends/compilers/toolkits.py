@@ -90,17 +90,3 @@ def offline_compiler(name: str) -> Path:
         remedy = "conda install -c conda-forge cuda-nvcc" if name == "nvcc" else "sudo apt install hipcc"
         raise RigError(f"a kernel with the `compiler` key needs {name} on PATH; run: {remedy}")
     return Path(found)
-
-
-def has_nvrtc() -> bool:
-    try:
-        return bool(nvrtc_files())
-    except RigError:
-        return False
-
-
-def has_hiprtc() -> bool:
-    try:
-        return bool(hiprtc_library())
-    except RigError:
-        return False
