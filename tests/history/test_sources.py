@@ -13,13 +13,16 @@ FILES = {
     "other/shapes.py": "TILE = 1\n",
     "common/tile.cuh": '#include "deep.cuh"\n',
     "common/deep.cuh": '#include "tile.cuh"\n',
-    "include/extra.h": "\n",
+    "include/extra.h": "#include <flagged.h>\n",
+    "flags/flagged.h": "\n",
+    "flags/forced.h": "\n",
 }
 
 
 def hashed(root):
     mine = root / "mine"
     files = {"source": mine / "main.cu", "plan": PythonName(mine / "plan.py", "Planner")}
+    files["options"] = (f"-I{root}/flags", f"-include{root}/flags/forced.h")
     return source_hash(
         Kernel("mine", "gemm", Position(mine / "kernel.yaml"), include_dirs=(root / "include",), **files)
     )

@@ -70,6 +70,20 @@ numerics: {compute: tf32, partials: bfloat16, rounding: toward-zero, acc_bits: 1
     assert kernel.position_of("shared").line == 15
 
 
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("-Iinc -I . -isystem /opt/x -L lib", "-I{0}/inc;-I{0};-isystem/opt/x;-L{0}/lib"),
+        ("-include k.cu -include cstdint k.cu -x c++", "-include{0}/k.cu;-includecstdint;{0}/k.cu;-x;c++"),
+        ('["-DA=1 -DB=2", -DC=unsigned int, -I my headers]', "-DA=1;-DB=2;-DC=unsigned int;-I{0}/my headers"),
+        ("-Xptxas -O1 -stdlib=libc++ --std c++20", "-Xptxas=-O1;-stdlib=libc++;-std=c++20"),
+    ],
+)
+def test_options_as_they_are_typed_on_a_command_line(read, tmp_path, written, expected):
+    (kernel,) = read(f"{SOURCE}options: {written}")
+    assert list(kernel.options) == expected.format(tmp_path).split(";")
+
+
 def test_several_kernels_and_ops_in_a_file(read, tmp_path):
     planned, other_op, host, call = read(
         "name: a\nop: [gemm, grouped_gemm]\nsource: k.cu\nplan: impl.py:Planner\n---\n"

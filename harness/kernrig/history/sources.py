@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kernrig.core.kernel import Kernel
+from kernrig.core.options import INCLUDE_FOLDERS, INCLUDED_FILES, named
 
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]', re.MULTILINE)
 _IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*\)|.*)", re.MULTILINE)
@@ -13,8 +14,11 @@ _IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\(
 
 def source_hash(kernel: Kernel) -> str:
     """Covers the manifest, the code it names, and the project's headers and modules that this code reaches."""
-    named = [kernel.source, kernel.library, kernel.call and kernel.call.file, kernel.plan and kernel.plan.file]
-    pending = [kernel.position.path, *(path for path in named if path)]
+    code = [kernel.source, kernel.library, kernel.call and kernel.call.file, kernel.plan and kernel.plan.file]
+    pending = [kernel.position.path, *(path for path in code if path)]
+    options = list(named(kernel.options))
+    pending += [Path(value) for name, value in options if name in INCLUDED_FILES]
+    include_dirs = [*kernel.include_dirs, *(Path(value) for name, value in options if name in INCLUDE_FOLDERS)]
     digests: dict[Path, bytes] = {}
     while pending:
         path = pending.pop().resolve()
@@ -26,7 +30,7 @@ def source_hash(kernel: Kernel) -> str:
         if path.suffix == ".py":
             pending += _imported(path, content)
         else:
-            folders = (path.parent, *kernel.include_dirs)
+            folders = (path.parent, *include_dirs)
             pending += [
                 folder / name.decode(errors="replace") for name in _INCLUDE.findall(content) for folder in folders
             ]

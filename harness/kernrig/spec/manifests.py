@@ -1,6 +1,7 @@
 """Kernel manifests to kernels. Names in their expressions are checked later, against a problem."""
 
 import ast
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from itertools import product
@@ -11,6 +12,7 @@ from kernrig.core.dtypes import BUFFER_DTYPES, TF32
 from kernrig.core.errors import Position, RigError
 from kernrig.core.expressions import Expression, parse
 from kernrig.core.kernel import Argument, Kernel, Numerics, PythonName, WorkspaceRequest
+from kernrig.core.options import INCLUDE_FOLDERS, INCLUDED_FILES, named
 from kernrig.core.planner import Solution
 from kernrig.ops.base import Op
 from kernrig.spec.document import documents, is_aside, read_file
@@ -225,11 +227,21 @@ def _options(node: Node) -> tuple[str, ...]:
     options: list[str] = []
     for item in node.listed():
         text = item.scalar("each of options").text
+        is_one = isinstance(node, Items) and text.startswith(("-D", "-I")) and not re.search(r"\s--?[A-Za-z]", text)
         try:
-            options += [text] if isinstance(node, Items) and text.startswith(("-D", "-I")) else shlex.split(text)
+            options += [text] if is_one else shlex.split(text)
         except ValueError as error:
             raise item.error(f"cannot split the options {item}: {error}") from None
-    return tuple(options)
+    return tuple(name + _placed(name, value, node) for name, value in named(options))
+
+
+def _placed(name: str, value: str, written: Node) -> str:
+    """An option's value, with a path taken from the manifest's folder."""
+    is_folder = name in (*INCLUDE_FOLDERS, "-L")
+    if not is_folder and (name not in ("", *INCLUDED_FILES) or value.startswith("-")):
+        return value
+    path = Scalar(written.path, written.line, written.column, value).file("options", must_exist=False)
+    return str(path) if is_folder or path.is_file() else value
 
 
 def _folder(node: Node) -> Path:

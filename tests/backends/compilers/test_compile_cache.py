@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -78,6 +79,16 @@ def test_headers_found_through_options_count(program, value_of, write, tmp_path)
     assert value_of(program) == 1
     write("#define VALUE 2\n", "far/inner.h")
     assert value_of(program) == 2
+
+
+@pytest.mark.parametrize("options", ["{}/libvalue.a", "-L{} -lvalue"])
+def test_a_rebuilt_archive_shows_in_a_host_function(value_of, write, folder, tmp_path, options):
+    source = write("extern int value; void k(int* out) { *out = value; }")
+    program = Program(source, ("k",), options=tuple(options.format(tmp_path).split()), host=True)
+    for value in (1, 2):
+        write(f"int value = {value};", "value.cpp")
+        subprocess.run("c++ -fPIC -c value.cpp && ar r libvalue.a value.o", shell=True, cwd=tmp_path, check=True)
+        assert value_of(program) == value
 
 
 def test_an_edit_during_the_compile_is_not_cached_under_the_old_text(program, value_of, write, monkeypatch):

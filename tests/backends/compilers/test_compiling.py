@@ -189,7 +189,14 @@ def test_sources_compile_as_editors_save_them(write, target, encoding):
 
 def test_options_written_for_one_compiler_serve_all(write, target):
     source = write("static_assert(N == 4 && T == 1 && __cplusplus > 201703L); __global__ void k() {}")
-    assert compile_program(Program(source, ("k",), options=("-O3", "-DN=4", "-D", "T", "--std=c++20")), target).entries
+    options = ("-O3", "-DN=4", "-D", "T", "--std=c++20", "-arch=sm_80", "-gencode", "arch=compute_80,code=sm_80")
+    assert compile_program(Program(source, ("k",), options=options), target).entries
+
+
+def test_options_for_ptxas_keep_their_values(write, cuda):
+    source = write("__global__ void k(int* x) { x[threadIdx.x] *= 3; }")
+    plain, slow = (compile_program(Program(source, ("k",), options=each), cuda) for each in [(), ("-Xptxas", "-O0")])
+    assert plain.path.stat().st_size < slow.path.stat().st_size
 
 
 def test_hiprtc_may_fail_on_an_architecture_and_go_on(write, hip):

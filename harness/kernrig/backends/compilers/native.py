@@ -14,7 +14,6 @@ from pathlib import Path
 from kernrig.backends.compilers import cache as disk
 from kernrig.backends.compilers.children import Children
 from kernrig.backends.compilers.elf import Elf
-from kernrig.backends.compilers.options import named
 from kernrig.backends.compilers.respelling import readable_sources
 from kernrig.backends.compilers.toolchain import Build, Product, Rejected, file_identity
 from kernrig.backends.compilers.unit import (
@@ -28,6 +27,7 @@ from kernrig.backends.compilers.unit import (
     write_shims,
 )
 from kernrig.core.errors import RigError
+from kernrig.core.options import PREPROCESSING, named
 from kernrig.core.program import Entry
 
 HOST_SYMBOL = "kernrig_host"
@@ -136,7 +136,7 @@ class Native:
         if self._version(build).startswith("clang++"):
             options.append("-fno-integrated-as")  # its own assembler passes over the macros of cpu/emulated.h
         # A manifest's other options are a GPU compiler's.
-        return [*options, *(name + value for name, value in named(program.options) if name)]
+        return [*options, *(name + value for name, value in named(program.options) if name in PREPROCESSING)]
 
     def _run(self, build: Build, arguments: Sequence[str | Path]) -> str:
         succeeded, log = build.children.run([*self._command, *arguments], build.folder)

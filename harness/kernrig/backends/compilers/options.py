@@ -1,34 +1,14 @@
 """A manifest's `options`, which are written for one compiler and given to several."""
 
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from kernrig.core.options import INCLUDE_FOLDERS, INCLUDED_FILES, named
 from kernrig.core.program import Program
 
-_SHORT_NAMES = {
-    "--define-macro": "-D",
-    "--undefine-macro": "-U",
-    "--include-path": "-I",
-    "--system-include": "-isystem",
-    "--pre-include": "-include",
-    "--std": "-std=",
-}
-_NAMES = (*_SHORT_NAMES, "-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-std")
-_WITH_VALUE = re.compile(f"({'|'.join(_NAMES)})=?(.*)", re.DOTALL)
 # Macros that configure the vendors' headers, and so must come before the prelude.
 _CONFIGURATION = re.compile(r"_|NDEBUG|CUDA_|HIP_")
-
-
-def named(options: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each preprocessor or language option as a name and value, which join to spell it. Others have the name ""."""
-    rest = iter(options)
-    for option in rest:
-        if match := _WITH_VALUE.fullmatch(option):
-            yield _SHORT_NAMES.get(match[1], match[1].replace("-std", "-std=")), match[2] or next(rest, "")
-        else:
-            yield "", option
 
 
 def with_options_absorbed(program: Program) -> Program:
@@ -38,11 +18,20 @@ def with_options_absorbed(program: Program) -> Program:
     options: list[str] = []
     folders, defines = list(program.include_dirs), []
     for name, value in named(program.options):
-        if name in ("-I", "-isystem", "-iquote", "-idirafter"):
+        if name in INCLUDE_FOLDERS:
             folders.append(Path(value))
         elif name == "-D" and not _CONFIGURATION.match(value):
             macro, equals, body = value.partition("=")
             defines.append((macro, body if equals else "1"))
-        else:
-            options += [name, value] if name in ("-include", "-imacros") else [name + value]
+        elif name != "-arch=":  # the target decides that
+            options += [name, value] if name in INCLUDED_FILES else [name + value]
     return replace(program, options=tuple(options), include_dirs=tuple(folders), defines=(*defines, *program.defines))
+
+
+def linked_files(program: Program) -> list[Path]:
+    """The objects and archives whose code the options of a host function may copy into it."""
+    pairs = list(named(program.options)) if program.host else []
+    folders = [Path(value) for name, value in pairs if name == "-L"]
+    words = [value for name, value in pairs if not name]
+    archives = [folder / f"lib{word[2:]}.a" for word in words if word.startswith("-l") for folder in folders]
+    return [path for path in (*(Path(word) for word in words if not word.startswith("-")), *archives) if path.is_file()]

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from kernrig.backends.compilers.options import named
 from kernrig.core.errors import RigError
+from kernrig.core.options import INCLUDED_FILES, named
 from kernrig.core.program import Program
 
 COMMENT_OR_STRING = re.compile(rb"""//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])')""", re.DOTALL)
@@ -55,7 +55,7 @@ def find_sources(program: Program) -> Sources:
     folders += [
         each for name in ("CPATH", "CPLUS_INCLUDE_PATH") for each in os.environ.get(name, "").split(":") if each
     ]
-    forced = [value for name, value in named(program.options) if name in ("-include", "-imacros")]
+    forced = [value for name, value in named(program.options) if name in INCLUDED_FILES]
     forced += _parsed(program.preamble.encode()).includes
     files: dict[Path, SourceFile] = {}
     numbers: dict[tuple[int, int], int] = {}
