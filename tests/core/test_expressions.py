@@ -22,6 +22,7 @@ SCOPE = {"m": 5, "k": PerGroup((4, 0, 6)), "shape": (2, 3), "layout": "RCR", "a.
         ("layout[0] == 'R' and true", True),
         ("a.dtype in ('half', 'fp32')", True),
         ("a.dtype in ('bf16')", False),
+        ("layout == 'rcr', layout in ('rrr', 'Rcr'), layout != 'rcr'", (True, True, False)),
     ],
 )
 def test_values(text, expected):

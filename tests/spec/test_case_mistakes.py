@@ -52,6 +52,8 @@ GEMM = "op: gemm\nm: 8\nn: 4\nk: 2\ncases:\n"
         ("{solutions: {TILE: §[16, 32]}}", "did you mean sweep?"),
         ("{marks: §xfail}", "the key 'xfail'"),
         ("{marks: §very slow}", "one word"),
+        ("{xfail: {reason: r, when: §'m > 1, n > 1'}}", "join conditions with 'and'"),
+        ("{where: §m == 8 | n == 4}", "write 'and' and 'or'"),
         ("{xfail: §true}", "takes the reason"),
         ("{xfail: §{when: m > 1}}", "needs a 'reason'"),
         ("{name: §../../up}", "file names"),

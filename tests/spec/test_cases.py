@@ -167,6 +167,12 @@ def test_outside_groups_a_per_group_field_is_a_list(case):
     assert found.problem.fields["alpha"] == 0.5
 
 
+def test_inside_groups_a_reduction_is_over_all_of_them(case):
+    keys = "vars: {step: 2 * i}, groups: {m: [1, 5, 2], n: sum(m + step), k: max(m) - m, stride_a: 'max([k, 2])'}"
+    fields = case(keys, "grouped_gemm")[0].problem.fields
+    assert (fields["n"], fields["k"], fields["stride_a"]) == ((14, 14, 14), (4, 0, 3), (4, 2, 3))
+
+
 def test_a_split_follows_zipfs_law_and_its_seed(case):
     keys = "groups: {count: 4, m: {split: 250, zipf: 1}, n: 1, k: 1}, sweep: {seed: [0, 1]}"
     # History is keyed by these sizes, so they must never change.

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, repeat
 from typing import Any, NoReturn
 
@@ -37,6 +37,14 @@ class _Undefined:
         raise ZeroDivisionError("division by zero")
 
     __bool__ = __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __neg__ = __pos__ = __abs__ = __add__ = __radd__ = fail
+
+
+class OneGroup:
+    """A scope in which per-group names stand for one group's values."""
+
+    def over_all(self, text: str, reduce: Callable[[PerGroup], Any], value: _Evaluator) -> Any:
+        """What `reduce` makes of every group's `value`. `text` spells that."""
+        raise NotImplementedError
 
 
 def holds(value: Any) -> bool:
@@ -104,6 +112,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "all": lambda values: all(_listed(values)),
     "any": lambda values: any(_listed(values)),
 }
+_REDUCTIONS = ("min", "max", "sum", "len", "all", "any")
 _BINARY: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: _numeric(operator.add),
     ast.Sub: _numeric(operator.sub),
@@ -158,7 +167,14 @@ def parse(text: str) -> ast.expr:
     raise RigError(f"an expression can nest {MAX_DEPTH} deep; name its parts under `vars`")
 
 
+def _caseless(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(_caseless, value))
+    return value.lower() if type(value) is str else value
+
+
 def _compare(test: ast.cmpop, left: Any, right: Any) -> Any:
+    left, right = _caseless(left), _caseless(right)  # as files are read: rcr is RCR
     if isinstance(test, ast.In | ast.NotIn):
         if isinstance(right, str) and type(left) is not str:
             right = (right,)  # ("fp16") is a string, and its writer meant a list of one
@@ -174,6 +190,13 @@ def _connect(is_and: bool, parts: Iterable[Any]) -> Any:
         if not isinstance(result, PerGroup | _Undefined) and bool(result) != is_and:
             break
     return result
+
+
+def _reduced(text: str, function: Callable[[Any], Any], part: _Evaluator, scope: Scope) -> Any:
+    value = part(scope)
+    if isinstance(scope, OneGroup) and not isinstance(value, tuple | str):
+        return scope.over_all(text, function, part)
+    return function(value)
 
 
 def _lookup(name: str, scope: Scope) -> Any:
@@ -240,6 +263,8 @@ def _build_compound(node: ast.expr, names: set[str]) -> _Evaluator:
             if name not in _FUNCTIONS:
                 raise RigError(f"unknown function '{name}'; {suggestion(name, _FUNCTIONS)}")
             function, parts = _FUNCTIONS[name], build(*node.args)
+            if name in _REDUCTIONS and len(parts) == 1:
+                return partial(_reduced, ast.unparse(node), function, *parts)
             return lambda scope: function(*(part(scope) for part in parts))
         case ast.BinOp(op=ast.BitXor()):
             raise RigError(f"'^' is not a power in '{ast.unparse(node)}'; write '**'")

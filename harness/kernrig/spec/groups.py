@@ -2,11 +2,11 @@
 
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Protocol
 
-from kernrig.core.expressions import PerGroup
+from kernrig.core.expressions import OneGroup, PerGroup
 from kernrig.ops.base import REQUIRED, Field
 from kernrig.spec.nodes import Items, Node, Scalar, Table
 from kernrig.spec.scope import MAX_SIZE, Scope
@@ -39,6 +39,7 @@ class Groups:
         elif "groups" in outer:
             self._shared = self.written.table("groups", _FORMS).known("groups", [*fields, "count"])
         self.is_counted = True
+        self.reductions: dict[tuple[str, str], Any] = {}  # by field and text
 
     def source(self, name: str) -> Node | None:
         if name in self._shared:
@@ -159,7 +160,7 @@ class _Shadowed(Scope):
         return self.whole(node, self._name)
 
 
-class _Group(_Shadowed):
+class _Group(_Shadowed, OneGroup):
     """One group's view: `i` is its index, and per-group fields are its own."""
 
     def __init__(self, groups: Groups, field: Field, read: _Reader) -> None:
@@ -171,6 +172,13 @@ class _Group(_Shadowed):
         self._index = index
         self._known.clear()
         return self
+
+    def over_all(self, text: str, reduce: Callable[[PerGroup], Any], value: Callable[[Mapping[str, Any]], Any]) -> Any:
+        groups, key = self._groups, (self._name, text)
+        if key not in groups.reductions:
+            group = _Group(groups, self._field, self._read)
+            groups.reductions[key] = reduce(PerGroup(value(group.at(index)) for index in range(groups.scope["count"])))
+        return groups.reductions[key]
 
     def __contains__(self, name: object) -> bool:
         return name == "i" or name in self._groups.scope

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from kernrig.core.errors import Position, RigError, suggestion
 from kernrig.ops.base import REQUIRED, Field, Op
+from kernrig.spec.conditions import read_conditions
 from kernrig.spec.document import documents, is_aside, read_file
 from kernrig.spec.nodes import Items, Node, Null, Scalar, Table, folded, spelt, unknown_key
 from kernrig.spec.scope import Scope
 from kernrig.spec.settings import BY_TENSOR, SETTINGS
-from kernrig.spec.sweeps import Axis, read_axes, read_conditions
+from kernrig.spec.sweeps import Axis, read_axes
 
 MAX_INCLUDED_FILES = 100
 _STRUCTURE = ("name", "op", "sweep", "vars", "where")

@@ -15,6 +15,7 @@ from kernrig.core.kernel import Argument, Kernel, Numerics, PythonName, Workspac
 from kernrig.core.options import INCLUDE_FOLDERS, INCLUDED_FILES, named
 from kernrig.core.planner import Solution
 from kernrig.ops.base import Op
+from kernrig.spec.conditions import read_conditions
 from kernrig.spec.document import documents, is_aside, read_file
 from kernrig.spec.labels import checked_name
 from kernrig.spec.layers import find_op
@@ -23,7 +24,7 @@ from kernrig.spec.nodes import Items, Node, Scalar, Table, spelt, words
 from kernrig.spec.scope import Scope
 from kernrig.spec.settings import read_backends, read_dtype
 from kernrig.spec.signatures import read_signature
-from kernrig.spec.sweeps import combinations, read_axes, read_conditions
+from kernrig.spec.sweeps import combinations, read_axes
 
 MAX_SOLUTIONS = 100_000
 
@@ -143,7 +144,7 @@ def _all_of(conditions: list[Scalar]) -> Expression:
 
 
 def _supports(node: Node) -> Expression | None:
-    conditions = [each.scalar("supports") for each in node.listed()]
+    conditions = read_conditions(node, "supports")
     return _all_of(conditions) if conditions else None
 
 

@@ -12,6 +12,7 @@ from kernrig.core.errors import RigError, suggestion
 from kernrig.core.problem import Problem
 from kernrig.core.target import BACKENDS
 from kernrig.ops.base import EVERY_TENSOR
+from kernrig.spec.conditions import read_condition
 from kernrig.spec.nodes import Items, Node, Null, Scalar, Table, spelt, words
 from kernrig.spec.scope import MAX_SIZE, SWEEP_HINT, Scope
 
@@ -193,7 +194,7 @@ def _xfail(node: Node, scope: Scope) -> tuple[Xfail, ...]:
             continue
         if written.literal is True or not written.text:
             raise written.error("xfail takes the reason, as in 'xfail: drops the K tail'")
-        when = given.pop("when").scalar("when").expression if "when" in given else None
+        when = read_condition(given.pop("when"), "when").expression if "when" in given else None
         found.append(Xfail(written.text, when, **{key: scope.truth(value, key) for key, value in given.items()}))
     return tuple(found)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from kernrig.core.expressions import MAX_BITS
+from kernrig.spec.conditions import read_conditions
 from kernrig.spec.nodes import Items, Node, Scalar, Table, words
 from kernrig.spec.scope import Scope
 
@@ -67,10 +68,6 @@ def read_axes(table: Table, scope: Scope) -> tuple[list[Axis], list[Scalar]]:
             raise values.error(f"{values} is one value with a comma in it; write a list in brackets, as [1_024, 2_048]")
         axes.append(Axis(tuple(names), tuple(_part(item, key, len(names), scope) for item in values.listed())))
     return axes, conditions
-
-
-def read_conditions(node: Node) -> list[Scalar]:
-    return [each.scalar("where") for each in node.listed()]
 
 
 def _part(item: Node, key: Scalar, width: int, scope: Scope) -> _Range | tuple[Row]:
