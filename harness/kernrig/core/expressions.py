@@ -264,7 +264,7 @@ def _build_compound(node: ast.expr, names: set[str]) -> _Evaluator:
                 raise RigError(f"unknown function '{name}'; {suggestion(name, _FUNCTIONS)}")
             function, parts = _FUNCTIONS[name], build(*node.args)
             if name in _REDUCTIONS and len(parts) == 1:
-                return partial(_reduced, ast.unparse(node), function, *parts)
+                return partial(_reduced, ast.unparse(node), function, parts[0])
             return lambda scope: function(*(part(scope) for part in parts))
         case ast.BinOp(op=ast.BitXor()):
             raise RigError(f"'^' is not a power in '{ast.unparse(node)}'; write '**'")

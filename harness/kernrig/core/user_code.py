@@ -1,11 +1,13 @@
 """Loading users' Python files, and reporting their exceptions without our frames."""
 
+import builtins
 import hashlib
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib import machinery
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,6 +16,8 @@ from kernrig.core.errors import Position, RigError, Unsupported, suggestion
 from kernrig.core.kernel import PythonName
 
 _HARNESS = Path(__file__).parents[1]
+_PREFIX = "kernrig_user_"
+_folders: set[str] = set()  # those of users that we have put on sys.path
 
 
 def _package(name: str, folder: Path) -> str:
@@ -24,15 +28,50 @@ def _package(name: str, folder: Path) -> str:
 
 
 @cache
+def _is_neighbour(name: str, folder: Path) -> bool:
+    """Whether the folder has a module of this name, and nothing that is installed does."""
+    if name in sys.stdlib_module_names or not machinery.PathFinder.find_spec(name, [str(folder)]):
+        return False
+    return not machinery.PathFinder.find_spec(name, [each for each in sys.path if each not in _folders])
+
+
+def _keep_imports_in_folder(module: ModuleType) -> None:
+    """Take `import tiles` as `from . import tiles`, since another kernel's folder may have a tiles.py too."""
+    folder = Path(str(module.__file__)).parent
+
+    def import_(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> ModuleType:
+        level = level or int(_is_neighbour(name.partition(".")[0], folder))
+        return __import__(name, vars(module), locals, fromlist, level)
+
+    vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_}
+
+
+class _NeighbourLoader(machinery.SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        if module.__name__.startswith(_PREFIX):
+            _keep_imports_in_folder(module)
+        super().exec_module(module)
+
+
+def _add_folder(folder: str) -> None:
+    extensions = machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES
+    sys.path_importer_cache[folder] = machinery.FileFinder(folder, extensions, (_NeighbourLoader, [".py"]))
+    if folder not in sys.path:  # for imports by a name that is only known at run time
+        sys.path.append(folder)
+        _folders.add(folder)
+
+
+@cache
 def load_module(file: Path) -> ModuleType:
     """Run a file as a module of its folder, so that it can import its neighbours."""
     folder = file.parent
-    root = _package(f"kernrig_user_{hashlib.sha256(bytes(folder.parent)).hexdigest()[:8]}", folder.parent)
+    root = _package(f"{_PREFIX}{hashlib.sha256(bytes(folder.parent)).hexdigest()[:8]}", folder.parent)
     package = _package(f"{root}.{folder.name.replace('.', '_')}", folder)
     module = ModuleType(f"{package}.{file.stem}")
     module.__file__, module.__package__ = str(file), package
     sys.modules[module.__name__] = module
-    sys.path.append(str(folder))
+    _add_folder(str(folder))
+    _keep_imports_in_folder(module)
     # From source, since a bytecode file misses an edit made within the same second.
     exec(compile(file.read_bytes(), file, "exec"), vars(module))
     return module

@@ -58,9 +58,31 @@ def _in_c(value: Any) -> str:
     return str(int(value) if isinstance(value, bool) else value)
 
 
+def _with_tensors_respelt(kernel: Kernel, problem: Problem) -> Kernel:
+    """A manifest may write A for the tensor a, as its expressions may write M for m."""
+    written = (*kernel.reads, *kernel.zeroed, *kernel.storage, *[each.value.text for each in kernel.args])
+    taken = (problem.tensors, problem.fields, kernel.solutions[0], kernel.workspace)
+    meant = {
+        name: name.lower()
+        for name in written
+        if not name.islower() and name.lower() in problem.tensors and not any(name in names for names in taken)
+    }
+    if not meant:
+        return kernel
+    values = ((each, meant.get(each.value.text, each.value.text)) for each in kernel.args)
+    return replace(
+        kernel,
+        args=tuple(replace(each, value=replace(each.value, text=text)) for each, text in values),
+        reads=tuple(meant.get(name, name) for name in kernel.reads),
+        zeroed=tuple(meant.get(name, name) for name in kernel.zeroed),
+        storage={meant.get(name, name): form for name, form in kernel.storage.items()},
+    )
+
+
 class Pairing:
     def __init__(self, case: Case, kernel: Kernel, target: Target, debug: bool = False) -> None:
-        self.case, self.kernel, self.target, self._debug = case, kernel, target, debug
+        self.case, self.target, self._debug = case, target, debug
+        self.kernel = _with_tensors_respelt(kernel, case.problem)
 
     @property
     def absence(self) -> str | None:
