@@ -32,6 +32,40 @@ def test_mistakes_in_source_kernels(project, transposer):
     assert "Traceback" not in run.output and "harness/kernrig" not in run.output
 
 
+PLAN, LAUNCH = "Plan('transpose<TILE>')", "Launch([*map(buffers.pointer, 'xy'), 4, 4, 4, 4], 1, (4, 4))"
+PLANNERS = {
+    "right": ("Plan('transpose<TILE>', workspace={'w': Workspace('uint32', numpy.int64(4))})", LAUNCH, ""),
+    "nothing": ("None", LAUNCH, "plan must return a kernrig.Plan, not None"),
+    "size": (
+        "Plan(workspace={'w': Workspace('fp32', 9 / 2)})",
+        LAUNCH,
+        "size must be an integer of 0 or more, not 4.5",
+    ),
+    "workspace": ("Plan(workspace={'w': 4})", LAUNCH, "kernrig.Workspace(dtype, size)"),
+    "shared": (PLAN, "Launch([], shared=-4)", "shared must be an integer of 0 or more"),
+    "entry": (PLAN, "Launch([], entry='transpose')", "entry must be an integer"),
+    "array": (PLAN, LAUNCH.replace("4]", "numpy.arange(2)]"), "argument 6 of transpose<16> is array([0, 1]), but"),
+}
+
+
+def test_mistakes_in_planners(project, transposer):
+    for name, (plan, launch, _) in PLANNERS.items():
+        transposer(name, plan="plan.py:Mine", grid=None, block=None, args=None)
+        source = f"""
+            import numpy
+            from kernrig import Launch, Plan, Planner, Workspace
+            class Mine(Planner):
+                def plan(self, solution): return {plan}
+                def bind(self, solution, buffers): return [{launch}]"""
+        project.write(f"kernels/{name}/plan.py", source)
+    project.cases("{op: transpose, cases: [{name: t, m: 4, n: 4}]}")
+    run = project.run()
+    assert [name for name, outcome in run.outcomes.items() if outcome == "passed"] == ["t[right]"]
+    for name, (*_, words) in PLANNERS.items():
+        assert words in run.by_name[f"t[{name}]"]["message"]
+    assert "Traceback" not in run.output and "harness/kernrig" not in run.output
+
+
 def test_an_exception_in_python_shows_only_the_users_frames(project):
     project.kernel("{name: mine, op: transpose, call: 'impl.py:run', args: [x, y]}")
     project.write("kernels/mine/impl.py", "from .helper import fail\n\ndef run(x, y):\n    fail()\n")

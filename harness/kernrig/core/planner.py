@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Protocol
 
+from kernrig.core import dtypes
 from kernrig.core.dtypes import DType
 from kernrig.core.problem import Problem
 from kernrig.core.target import Target
@@ -14,6 +16,13 @@ if TYPE_CHECKING:
 Solution = Mapping[str, Any]  # one value for each of the manifest's `params`
 
 
+def _count(value: Any, what: str) -> int:
+    """A plain exception, unlike a RigError, is reported with the planner's line."""
+    if not isinstance(value, Integral) or int(value) < 0:
+        raise ValueError(f"{what} must be an integer of 0 or more, not {value!r}")
+    return int(value)
+
+
 @dataclass(frozen=True)
 class Workspace:
     """Scratch memory. It is guarded, and poisoned before each pass unless it is `zeroed`."""
@@ -21,6 +30,10 @@ class Workspace:
     dtype: DType
     size: int  # elements
     zeroed: bool = False  # zeroed before each launch, inside the timing
+
+    def __init__(self, dtype: DType | str, size: int, zeroed: bool = False) -> None:
+        element = dtype if isinstance(dtype, DType) else dtypes.dtype(dtype, *dtypes.BUFFER_DTYPES.values())
+        vars(self).update(dtype=element, size=_count(size, "a workspace's size"), zeroed=zeroed)
 
 
 @dataclass(frozen=True)
@@ -30,6 +43,12 @@ class Plan:
     entries: tuple[str, ...] = ()  # in place of the manifest's `entry`; parameters are substituted as there
     defines: Mapping[str, Any] = field(default_factory=dict)
     workspace: Mapping[str, Workspace] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        entries: Any = self.entries
+        vars(self).update(entries=(entries,) if isinstance(entries, str) else tuple(entries))
+        if not all(isinstance(each, Workspace) for each in self.workspace.values()):
+            raise TypeError("each workspace is a kernrig.Workspace(dtype, size)")
 
 
 @dataclass(frozen=True)
@@ -54,6 +73,9 @@ class Launch:
     # CUDA, sm_90 and later: may start before the launch ahead of it in the same list has ended,
     # and waits for that one's results itself (griddepcontrol.wait).
     overlaps: bool = False
+
+    def __post_init__(self) -> None:
+        vars(self).update(args=list(self.args), shared=_count(self.shared, "shared"), entry=_count(self.entry, "entry"))
 
 
 class Buffers(Protocol):

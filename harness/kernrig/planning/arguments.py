@@ -57,7 +57,7 @@ def _bfloat16(value: float) -> bytes:
 
 
 def number_bytes(value: Any, parameter: Parameter) -> bytes:
-    if not isinstance(value, SupportsInt):
+    if not isinstance(value, SupportsInt) or getattr(value, "shape", None):
         raise RigError(f"is {value!r}, but the entry takes {_described(parameter)}")
     try:
         if parameter.kind == "float" and isinstance(value, SupportsFloat):
@@ -115,10 +115,10 @@ def _argument_bytes(value: Any, parameter: Parameter, buffers: Buffers) -> bytes
         ):
             raise RigError(f"is the stream, but the entry takes {_described(parameter)}")
         return value.handle.to_bytes(8, "little")
-    if isinstance(value, bytes):
+    if isinstance(value, bytes | bytearray):
         if len(value) != parameter.size:
             raise RigError(f"has {len(value)} bytes, but the entry takes {_described(parameter)}")
-        return value
+        return bytes(value)
     if isinstance(value, tuple | list):
         return _list_bytes(value, parameter, buffers)
     if parameter.kind in ("pointer", "struct"):

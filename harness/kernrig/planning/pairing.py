@@ -173,6 +173,8 @@ class Pairing:
         kernel, scope = self.kernel, self.scope | dict(solution)
         with reported("plan", kernel.position_of("plan")):
             plan = self._planner.plan(solution)
+        if not isinstance(plan, Plan):
+            raise RigError(f"plan must return a kernrig.Plan, not {plan!r:.60}", kernel.position_of("plan"))
         workspace = {
             name: Workspace(request.dtype, evaluate_sizes(request.size, scope, most=1)[0])
             for name, request in kernel.workspace.items()
