@@ -80,7 +80,7 @@ def test_run_fails_with_a_wrong_kernel_in_a_moved_folder(project, kernrig):
 def test_run_reads_lists_mappings_sweeps_and_files(project, kernrig):
     numpy.save("my counts.npy", [3, 5])
     keys = ("groups.m.file=my counts.npy", "n=8,16", "sweep.k=4..8..4", "dtype={a: fp16, c: fp32}", "kernels=portable")
-    result = kernrig("run", "grouped_gemm", *keys, "bench=false", "--rig-json=out.json")
+    result = kernrig("run", "grouped_gemm", *keys, "where=k in [4,8]", "bench=false", "--rig-json=out.json")
     problems = [record["problem"] for record in json.loads((project.path / "out.json").read_text())]
     assert result.ret == 0
     assert [(each["m"], each["n"], each["k"]) for each in problems] == [([3, 5], [8, 16], [k, k]) for k in (4, 8)]

@@ -87,6 +87,7 @@ def test_spellings(read, clean, typed):
         ("op: gemm", "§```yaml\nop: gemm", "Markdown fence"),
         ("op: gemm", "§op:\N{NO-BREAK SPACE}gemm", "non-breaking space"),
         ("    n: 8", "    §n:8", "space after the colon"),
+        ("m: 1024", "sweep: {m§:[1, 2]}", "space after the colon"),
         ("    n: 8", "    §n = 8", "not 'key = value'"),
         ("    n: 8", "§<<<<<<< HEAD\n    n: 8", "conflict marker"),
         ("    n: 8", "   §n: 8", "indentation"),

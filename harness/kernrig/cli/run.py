@@ -103,7 +103,7 @@ def _as_yaml(key: str, value: str) -> str:
         return re.sub(r"\bfile: +['\"]?([^,}'\"]+)['\"]?", lambda match: f"file: {_as_yaml('file', match[1])}", value)
     if key == "file":
         return json.dumps(str(Path(value).expanduser().absolute()), ensure_ascii=False)
-    if "," in value and "(" not in value:
+    if "," in value and not re.search(r"[(\[]", value):
         return f"[{', '.join(_as_yaml('', part) for part in value.split(','))}]"
     return value if value in ("", "null") else json.dumps(value, ensure_ascii=False)
 

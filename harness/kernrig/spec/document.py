@@ -33,7 +33,7 @@ _SYNTAX_HINTS = (
     (r"^\s*```", "remove the Markdown fence"),
     (r"^(<{7}|={7}|>{7})", "finish the merge: this is a conflict marker"),
     ("[\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}]", "this line has a non-breaking space; type an ordinary one"),
-    (r"^[\s-]*\w+:[^\s:]", "put a space after the colon"),
+    (r"^[\s-]*\w+:[^\s:]|\w:[\[{]", "put a space after the colon"),
     (r"^[\s-]*\w+\s*=", "write 'key: value', not 'key = value'"),
     (r"[\[{].*\w\[", "put quotes around an expression that has brackets"),
     (r"""(: |- |\[|, )[*!%@`]|: +("[^"]*"|'[^']*') *[^\s,\]}#]""", "put quotes around the whole value"),
