@@ -193,6 +193,18 @@ def test_options_written_for_one_compiler_serve_all(write, target):
     assert compile_program(Program(source, ("k",), options=options), target).entries
 
 
+def test_a_toolkits_folder_does_not_hide_the_stand_in_headers(write, target):
+    toolkit = write("#error only for the host", "cuda/include/cuda.h").parent
+    write("using index_t = int;", "cuda/include/library.h")
+    own = write("constexpr int own = 1;", "include/math_constants.h").parent
+    source = write("""
+        #include <cuda.h>
+        #include <library.h>
+        #include <math_constants.h>
+        __global__ void k(index_t[own]) {}""")
+    assert compile_program(Program(source, ("k",), include_dirs=(toolkit, own)), target).entries
+
+
 def test_options_for_ptxas_keep_their_values(write, cuda):
     source = write("__global__ void k(int* x) { x[threadIdx.x] *= 3; }")
     plain, slow = (compile_program(Program(source, ("k",), options=each), cuda) for each in [(), ("-Xptxas", "-O0")])

@@ -29,7 +29,13 @@ atexit.register(_children.close)
 
 _WORKER_LIMIT = 32  # each holds a compiler in memory
 # Compilers read options from these.
-_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "HIPRTC_COMPILE_OPTIONS_APPEND")
+_VARIABLES = (
+    "NVCC_PREPEND_FLAGS",
+    "NVCC_APPEND_FLAGS",
+    "NVCC_CCBIN",
+    "HIPCC_COMPILE_FLAGS_APPEND",
+    "HIPRTC_COMPILE_OPTIONS_APPEND",
+)
 
 
 def compile_program(program: Program, target: Target) -> Binary:

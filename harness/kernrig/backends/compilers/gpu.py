@@ -22,7 +22,7 @@ from kernrig.backends.compilers.unit import (
     Shims,
     parameters_of,
     unit_text,
-    write_shims,
+    with_shims,
 )
 from kernrig.core.errors import CompileError
 from kernrig.core.program import Entry
@@ -108,7 +108,7 @@ class Offline:
 def _inputs(build: Build, *shims: Shims) -> tuple[Path, list[str]]:
     """The source, and the options that all four compilers share."""
     source, folders = readable_sources(build)
-    folders += [write_shims(build.folder, *shims), INCLUDE_DIR]
+    folders = [*with_shims(folders, build.folder, *shims), INCLUDE_DIR]
     has_standard = any(each.startswith("-std=") for each in build.program.options)
     return source, [
         *([] if has_standard else ["-std=c++17"]),

@@ -24,7 +24,7 @@ from kernrig.backends.compilers.unit import (
     own_digest,
     parameters_of,
     unit_text,
-    write_shims,
+    with_shims,
 )
 from kernrig.core.errors import RigError
 from kernrig.core.options import PREPROCESSING, named
@@ -189,7 +189,7 @@ def _unit(build: Build, stem: str) -> list[str | Path]:
         before.append('#include "kernrig/cpu/host_api.h"')
     unit = build.folder / "kernrig.cpp"
     unit.write_bytes(os.fsencode(unit_text(program, source, before, ("CALLER", stem))))
-    folders.append(write_shims(build.folder, CUDA_SHIMS, HIP_SHIMS, {"cpu/groups": GROUPS_HEADERS}))
+    folders = with_shims(folders, build.folder, CUDA_SHIMS, HIP_SHIMS, {"cpu/groups": GROUPS_HEADERS})
     return [*(f"-I{each}" for each in folders), unit]
 
 

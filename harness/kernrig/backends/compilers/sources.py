@@ -36,7 +36,7 @@ class Sources:
     is_complete: bool  # false if a macro names an included file
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=4096)  # CUB alone reaches over a thousand files
 def _parsed(content: bytes) -> SourceFile:
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = content.decode("utf-16", "replace").encode() if is_utf16 else content.removeprefix(codecs.BOM_UTF8)

@@ -2,7 +2,7 @@
 
 import hashlib
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from kernrig.core.program import Parameter, Program
 INCLUDE_DIR = Path(__file__).parents[1] / "include"
 ENTRY_FILE = "kernrig-entry-"  # with its index, the file that a compiler blames for a bad entry
 
+_TOOLKIT_HEADERS = ("cuda.h", "cuda_runtime.h", "cuda_fp16.h", "hip/hip_common.h")
 _TYPE_HEADERS = {"fp16": "fp16", "bf16": "bf16", "fp8_e4m3": "fp8", "fp8_e5m2": "fp8"}
 
 # Headers that a compiler lacks, by the header of ours that stands in for them. "prelude" is always there already.
@@ -40,16 +41,17 @@ GROUPS_HEADERS = (
 )
 
 
-def write_shims(folder: Path, *tables: Shims) -> Path:
-    """A folder to search for headers."""
-    shims = folder / "shims"
+def with_shims(folders: Sequence[Path], scratch: Path, *tables: Shims) -> list[Path]:
+    """The folders to search for headers: the user's own, the shims, then any toolkit's, whose headers they replace."""
+    shims = scratch / "shims"
     for name in ("hip", "cooperative_groups"):
         (shims / name).mkdir(parents=True)
     for table in tables:
         for ours, names in table.items():
             for name in names.split():
                 (shims / name).write_text(f'#include "kernrig/{ours}.h"\n')
-    return shims
+    toolkits = [each for each in folders if any((each / name).exists() for name in _TOOLKIT_HEADERS)]
+    return [*(each for each in folders if each not in toolkits), shims, *toolkits]
 
 
 def unit_text(program: Program, source: Path, before: Iterable[str] = (), handle: tuple[str, str] | None = None) -> str:
