@@ -3,6 +3,7 @@ cases:
   - {name: overlapping-tiles, op: transpose, m: 1000, n: 67, offset: {y: 5}, dtype: fp16, solutions: {TILE: 16384, VECTOR: 16}, kernels: tiled-permute}
   - {name: bands-with-idle-blocks, op: transpose, m: 1168, n: 64, dtype: fp64, solutions: {TILE: 2048, VECTOR: 16}, kernels: tiled-permute}
   - {name: swizzled, op: transpose, m: 256, n: 256, dtype: int8, solutions: {TILE: 16384, VECTOR: 16}, kernels: tiled-permute}
+  - {name: interleaved-runs, op: permute, shape: [200, 6, 64], order: [2, 1, 0], dtype: int8, solutions: {TILE: 65536, VECTOR: 16}, kernels: tiled-permute}
   - {name: narrow-stores, op: transpose, m: 130, n: 250, dtype: int8, solutions: {TILE: 4096, VECTOR: 4}, kernels: tiled-permute}
   - {name: vectors-wrap, op: permute, shape: [21, 5, 19, 23], order: [3, 1, 2, 0], dtype: int8, kernels: tiled-permute}
   - {name: small-inner-swap, op: permute, shape: [900, 5, 7], order: [0, 2, 1], dtype: fp16, kernels: tiled-permute}
@@ -43,14 +44,29 @@ cases:
     window: {h: 7, w: 8}
     moves: [{h: 2**32}]
     kernels: bundled
-  - name: pieces  # whole short rows, and parts of long ones
+  - name: pieces  # several rows, parts of a row, parts of a run, and stretches with gaps
     op: im2col
     sweep:
-      c,dtype: [[3, int8], [3, fp16], [57, int8]]
+      c,dtype,dilation: [[1, int8, 1], [3, fp16, 1], [57, int8, 1], [3, int8, 2]]
     n: 2
-    input: [9, 14]
+    input: [9, 29]
     filter: [3, 5]
     pad: 1
     offset: {x: 1, y: 2}
     kernels: chain-gather
-    solutions: {TILE: 4096, BY_PIECES: 1}
+    solutions: {TILE: 8192, BY_PIECES: 1}
+  - name: pieces-of-padded-merges  # rows that are all padding, and columns that are
+    op: slice_transfer
+    source: {n: 3, w: 37, c: 3}
+    transforms:
+      - {pad: w, by: 2}
+      - {embed: w, to: {tap: 5, out: 37}, steps: [1, 1]}
+      - {merge: [n, out], to: m}
+      - {merge: [tap, c], to: k}
+      - {pad: m, multiple: 16}
+      - {pad: k, multiple: 8}
+    window: {m: 56, k: -1}
+    moves: [{m: 56}]
+    dtype: int8
+    kernels: chain-gather
+    solutions: {TILE: 2048, BY_PIECES: 1}

@@ -74,6 +74,6 @@ def test_strides_that_mix_up_c_and_d_fail_where_they_differ(project):
 def test_kernels_compile_for_gpus(project, compilable, targets):
     compilable(targets.partition(",")[0])
     project.cases(CASES)
-    run = project.run(f"--rig-compile={targets}", "-k", "overlapping-tiles or narrowing or far-window")
+    run = project.run(f"--rig-compile={targets}", "-k", "overlapping-tiles or narrowing or far-window or merges")
     assert run.status == 0, run.output
     assert run.result.parseoutcomes()["passed"] >= 3

@@ -115,12 +115,44 @@ def test_groups_of_a_chain_are_what_they_claim(seed):
             assert not group.is_uniform or (parts >= 0).sum() == whole.size, (transforms, group)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_every_piece_follows_its_pattern(seed):
+    draw, checked = random.Random(seed), 0
+    for _ in range(25):
+        n, c, taps, outputs = draw.randint(1, 3), draw.choice([1, 3, 21]), draw.randint(1, 4), draw.randint(3, 30)
+        dilation, stride, pad = draw.randint(1, 2), draw.randint(1, 2), draw.randint(0, 2)
+        width, tails = dilation * taps + stride * outputs - 2 * pad + 1, draw.choices([0, 0, 0, 3], k=4)
+        transforms = [
+            {"pad": "w", "by": pad},
+            {"embed": "w", "to": {"tap": taps, "out": outputs}, "steps": [dilation, stride]},
+            {"merge": ["n", "out"], "to": "m"},
+            {"merge": ["tap", "c"], "to": "k"},
+            {"pad": "m", "by": tails[:2]},
+            {"pad": "k", "by": tails[2:]},
+        ]
+        source, window = {"n": n, "w": width, "c": c}, {"m": -1, "k": -1}
+        planner, _ = planned("chain-gather", "slice_transfer", source=source, transforms=transforms, window=window)
+        x = np.pad(np.arange(1, n * width * c + 1).reshape(n, width, c), [(0, 0), (pad, pad), (0, 0)])
+        rows = x[:, np.add.outer(stride * np.arange(outputs), dilation * np.arange(taps))].reshape(n * outputs, -1)
+        y = np.pad(rows, [tails[:2], tails[2:]])
+        for pattern in planner.cutter.patterns([7, 20, 90]):
+            starts = np.minimum(np.arange(0, pattern.line, pattern.piece), pattern.line - pattern.piece)
+            pieces = y.reshape(-1, pattern.line)[:, np.add.outer(starts, np.arange(pattern.piece))]
+            may_be_padding = {element for edge in pattern.edges for element in edge.elements}
+            for piece in pieces.reshape(-1, pattern.piece):
+                assert len(set((piece - pattern.offsets)[piece > 0])) <= 1, transforms
+                assert set(np.flatnonzero(piece == 0)) <= may_be_padding, transforms
+            checked += 1
+    assert checked >= 20
+
+
 @pytest.mark.parametrize(
     ("kernel", "fields", "expected"),
     [
         ("chain-gather", {"c": 64, "dtype": "fp16"}, {"UNIT": 8, "BY_PIECES": 0}),
         ("chain-gather", {"c": 64, "dtype": "fp16", "offset": {"x": 2}}, {"UNIT": 2}),
-        ("chain-gather", {"c": 3, "dtype": "int8"}, {"BY_PIECES": 1, "SPAN": 21, "RUN": 3}),
+        ("chain-gather", {"c": 3, "dtype": "int8"}, {"BY_PIECES": 1}),
+        ("chain-gather", {"c": 278, "dtype": "int8"}, {"BY_PIECES": 1, "STRETCHES": 1}),
         ("chain-host", {"c": 3}, {"SPAN": 21, "RUN": 3, "STREAM": 1}),
         ("chain-host", {"c": 3, "dilation": 2}, {"SPAN": 3}),
     ],

@@ -38,8 +38,9 @@ def geometry_of(problem: kernrig.Problem, widest_pack: int) -> Geometry:
     """`widest_pack` is in bytes."""
     x, y = problem.tensors["x"], problem.tensors["y"]
     x_strides = [x.views[0].strides[axis] for axis in problem.derived["order"]]
-    axes = _merged([Axis(*each) for each in zip(y.views[0].shape, x_strides, y.views[0].strides, strict=True)])
-    inner, *outer = axes = axes if y.size else _merged([])  # nothing is launched then, so any plan will do
+    axes = [Axis(*each) for each in zip(y.views[0].shape, x_strides, y.views[0].strides, strict=True)]
+    axes = _merged(axes if y.size else [])  # an empty y launches nothing, so any plan will do
+    inner, *outer = axes
     pack = 1
     if inner.x_stride == inner.y_stride == 1:
         most = max(widest_pack // max(x.dtype.size, y.dtype.size), 1)

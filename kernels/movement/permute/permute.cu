@@ -43,15 +43,17 @@ __device__ __forceinline__ Out convert(In in) {
 // Permutes the 16-byte pieces of each 128 bytes, which spreads a column of the tile over the banks.
 __device__ __forceinline__ unsigned swizzled(unsigned byte) { return SWIZZLE ? byte ^ (byte >> SWIZZLE & 0x70) : byte; }
 
-// Calls visit(run, slot) for SLOTS slots in each run along Rest. Neighbouring threads get neighbouring slots.
-template <class Rest, unsigned SLOTS, bool IS_UNROLLED, class Visit>
+// Calls visit(run, slot) for SLOTS slots in each run along Rest, rounded up to whole segments. Neighbouring threads
+// get a segment of TOGETHER neighbouring slots, and then the same segment of the next run.
+template <class Rest, unsigned SLOTS, bool IS_UNROLLED, unsigned TOGETHER = SLOTS, class Visit>
 __device__ __forceinline__ void for_each_slot(const Tile& tile, Visit visit) {
-  constexpr unsigned COUNT = Rest::SIZE * SLOTS;
+  constexpr unsigned SEGMENTS = (SLOTS + TOGETHER - 1) / TOGETHER, COUNT = SEGMENTS * Rest::SIZE * TOGETHER;
 #pragma unroll(IS_UNROLLED ? 8 : 1)
   for (unsigned first = 0; first < COUNT; first += THREADS) {
-    const unsigned number = first + threadIdx.x % THREADS, index = divide<SLOTS, COUNT>(number);
-    const Place run = find_place(Rest{}, index, tile);
-    if (run.is_inside && (COUNT % THREADS == 0 || number < COUNT)) visit(run, number - index * SLOTS);
+    const unsigned number = first + threadIdx.x % THREADS, index = divide<TOGETHER, COUNT>(number);
+    const unsigned segment = SEGMENTS > 1 ? divide<Rest::SIZE, COUNT / TOGETHER>(index) : 0;
+    const Place run = find_place(Rest{}, index - segment * Rest::SIZE, tile);
+    if (run.is_inside && (COUNT % THREADS == 0 || number < COUNT)) visit(run, number - (index - segment) * TOGETHER);
   }
 }
 
@@ -115,7 +117,7 @@ __device__ __forceinline__ void store_tile(Out* y, const Tile& tile, unsigned sh
   };
 
   if constexpr (SECTORS > 0) {
-    for_each_slot<YRest, SECTORS * SECTOR / STORE, true>(tile, [&](const Place& run, unsigned slot) {
+    for_each_slot<YRest, SECTORS * SECTOR / STORE, true, NEIGHBOURS>(tile, [&](const Place& run, unsigned slot) {
       const unsigned head = head_of(run), sector = head + slot * STORE / SECTOR * SECTOR;
       if (sector + SECTOR > length || (OVERLAPS && sector >= STEP)) return;
       Out items[STORE];

@@ -9,10 +9,10 @@ from typing import Any
 
 import kernrig
 
-from .banks import SharedLayout, shared_layout
 from .costs import cost, threads_for
 from .geometry import Geometry, geometry_of
 from .grid import grid_of
+from .layout import SharedLayout, shared_layout
 from .tiling import Tiling, tilings
 
 # Bank conflicts are slow to count, so that is done only for the best few tilings of the best few sizes.
@@ -73,6 +73,7 @@ class PermutePlanner(kernrig.Planner):
             "LOAD": tiling.load,
             "FETCH": 256 if tiling.x.length * x.itemsize >= _LONG_RUN else 128,
             "STORE": tiling.store,
+            "NEIGHBOURS": tiling.neighbours,
             "END_STORE": tiling.end_store,
             "SECTOR": tiling.sector,
             "SWIZZLE": layout.swizzle,
@@ -91,6 +92,7 @@ def _finalists(geometry: Geometry, size: int, target: kernrig.Target) -> list[Ti
 @lru_cache(maxsize=256)
 def _best_design(geometry: Geometry, size: int, vector: int, target: kernrig.Target) -> tuple[Tiling, SharedLayout]:
     candidates = [replace(tiling, vector=vector) for tiling in _finalists(geometry, size, target)]
+    candidates += [replace(tiling, interleaves=True) for tiling in candidates if tiling.y.count > 1]
     designs = [(tiling, shared_layout(tiling)) for tiling in candidates]
     return min(designs, key=lambda design: cost(design[0], target, design[1].passes))
 

@@ -10,6 +10,7 @@ from kernrig import cdiv
 from .geometry import WIDEST, Geometry, Side
 
 SECTOR = 32  # bytes: the least that the memory system moves
+_SEGMENT = 64  # bytes
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Tiling:
     tile: tuple[int, ...]
     step: tuple[int, ...]  # between tiles; less than `tile` where they overlap
     vector: int = WIDEST  # bytes per store, at most
+    interleaves: bool = False  # a warp stores a segment of each of several runs of y, which spreads its gathers
 
     @cached_property
     def x(self) -> Runs:
@@ -90,6 +92,17 @@ class Tiling:
     def store_slots(self) -> int:
         sectors = cdiv(self.y_step, self.sector) if self.overlaps else self.y_step // self.sector
         return sectors * self.sector // self.store
+
+    @property
+    def neighbours(self) -> int:
+        """Threads that store side by side."""
+        most = _SEGMENT // (self.store * self.geometry.y.itemsize) if self.interleaves else self.store_slots
+        return max(min(most, self.store_slots), 1)
+
+    @property
+    def segments(self) -> int:
+        """In each run of y."""
+        return cdiv(self.store_slots, self.neighbours)
 
     def shared_strides(self, padding: int = 0) -> tuple[tuple[int, ...], int]:
         """The tile's strides in shared memory, equal to x's modulo the load, and the elements that it takes."""

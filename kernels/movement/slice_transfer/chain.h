@@ -45,11 +45,12 @@ __device__ __forceinline__ void descend(Point& point, Embed<LOWER, START, Term<U
 template <int UPPER, int LOWER, index_t LENGTH, int... SLOWER, index_t... SLOWER_LENGTH>
 __device__ __forceinline__ void descend(
   Point& point, Merge<UPPER, Term<LOWER, LENGTH>, Term<SLOWER, SLOWER_LENGTH>...>) {
-  point.at[LOWER] = point.at[UPPER];
+  const index_t merged = point.at[LOWER] = point.at[UPPER];
   if constexpr (sizeof...(SLOWER) > 0) {
-    point.at[UPPER] = divide<LENGTH, (LENGTH * ... * SLOWER_LENGTH)>(point.at[UPPER]);
-    point.at[LOWER] -= point.at[UPPER] * LENGTH;
-    descend(point, Merge<UPPER, Term<SLOWER, SLOWER_LENGTH>...>{});
+    // LOWER carries the quotient for a moment, since pieces.cuh needs every axis to keep its coordinate.
+    point.at[LOWER] = divide<LENGTH, (LENGTH * ... * SLOWER_LENGTH)>(merged);
+    descend(point, Merge<LOWER, Term<SLOWER, SLOWER_LENGTH>...>{});
+    point.at[LOWER] = merged - point.at[LOWER] * LENGTH;
   }
 }
 
@@ -58,25 +59,28 @@ __device__ __forceinline__ void descend(Point& point, Move<AXIS, WINDOW, FIRST_E
   point.at[AXIS] += point.origins[FIRST_ENTRY + point.at[WINDOW]];
 }
 
+template <class... Steps>
+__device__ __forceinline__ void descend_all(Point& point) {
+  (descend(point, Steps{}), ...);
+}
+
+// y is a packed matrix of ROWS x COLUMNS elements.
+__device__ __forceinline__ Point locate(index_t row, index_t column, const index_t* origins) {
+  Point point{{}, origins, true};
+  point.at[ROW_AXIS] = row;
+  point.at[COLUMN_AXIS] = column;
+  descend_all<STEPS>(point);
+  return point;
+}
+
 struct Source {
   index_t offset;
   bool is_inside;  // false in padding
 };
 
-template <class... Steps>
-__device__ __forceinline__ Source descend_all(index_t row, index_t column, const index_t* origins) {
-  Point point{{}, origins, true};
-  point.at[ROW_AXIS] = row;
-  point.at[COLUMN_AXIS] = column;
-  (descend(point, Steps{}), ...);
-  return {point.at[OFFSET_AXIS], point.is_inside};
-}
-
-// y is a packed matrix of ROWS x COLUMNS elements.
 __device__ __forceinline__ Source source_of(index_t row, index_t column, const index_t* origins) {
-  const auto at = [&](index_t i, index_t j) { return descend_all<STEPS>(i, j, origins); };
-  Source source = at(row, column);
+  const auto offset = [&](index_t i, index_t j) { return locate(i, j, origins).at[OFFSET_AXIS]; };
   // The same number, as one term to hoist for the row and one for the column.
-  if (IS_SEPARABLE) source.offset = at(row, 0).offset + (at(0, column).offset - at(0, 0).offset);
-  return source;
+  const index_t separated = offset(row, 0) + (offset(0, column) - offset(0, 0));
+  return {IS_SEPARABLE ? separated : offset(row, column), locate(row, column, origins).is_inside};
 }

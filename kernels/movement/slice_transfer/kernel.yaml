@@ -5,7 +5,7 @@ entry: gather_windows
 plan: planner.py:GatherPlanner
 params:
   TILE: [2048, 4096, 8192, 16384]  # about the most bytes that a block writes
-  BY_PIECES: [0, 1]                # each thread builds a piece of a row, from unaligned words
+  BY_PIECES: [0, 1]                # each thread builds a piece of y in registers, from unaligned stretches of x
 ---
 name: chain-host
 op: [slice_transfer, im2col]

@@ -33,10 +33,6 @@ class ChainPlanner(kernrig.Planner):
     def groups(self) -> list[Group]:
         return [Group(1, 1, True)] if self.is_all_padding else groups(self.chain, self.x.views[0].shape)
 
-    def run_within(self, span: int) -> int:
-        """The longest parts of a span that are each all padding or all data."""
-        return max(group.length for group in self.groups if group.is_uniform and span % group.length == 0)
-
     def chain_defines(self) -> dict[str, Any]:
         row, column, window, offset = range(len(self.chain.lengths), len(self.chain.lengths) + 4)
         steps = [f"Pad<{offset}, {row}, 0, 0>"] if self.is_all_padding else self._steps(row, column, window, offset)

@@ -1,21 +1,51 @@
+// Writes what a block has staged in shared memory to y.
 #pragma once
 #include "../vectors.cuh"
 
-// The whole block writes one contiguous piece: whole sectors as vectors, and its ends item by item.
+#if defined(KERNRIG_CUDA) && __CUDA_ARCH__ >= 900
+#define BULK_STORES 1
+#endif
+
+// A barrier after which store_run sees every thread's writes to shared memory.
+__device__ __forceinline__ void await_staging() {
+#ifdef BULK_STORES
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+  __syncthreads();
+}
+
+template <unsigned MOST>
+__device__ __forceinline__ void store_vectors(Word128* to, const Word128* from, unsigned count) {
+#ifdef BULK_STORES
+  // The copy engine takes this off the load and store unit. The block must live until it has read its source.
+  if (threadIdx.x == THREADS - 1 && count > 0) {
+    const unsigned address = unsigned(__cvta_generic_to_shared(from));
+    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "r"(address), "r"(count * 16)
+                 : "memory");
+    asm volatile("cp.async.bulk.commit_group;");
+    asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
+  }
+#else
+#pragma unroll
+  for (unsigned first = 0; first < MOST; first += THREADS) {
+    const unsigned vector = first + threadIdx.x;
+    if (vector < count) {
+      const Word128 items[] = {from[vector]};
+      store_vector(to + vector, items);
+    }
+  }
+#endif
+}
+
+// The whole block writes one contiguous run of up to MOST items: whole sectors as vectors, and its ends item by item.
 // `from` is as far off a vector's boundary as `to`.
 template <unsigned MOST, class T>
 __device__ __forceinline__ void store_run(T* to, const T* from, unsigned length) {
   constexpr unsigned PER_VECTOR = 16 / sizeof(T), PER_SECTOR = 32 / sizeof(T);
   const unsigned head = min((PER_SECTOR - misalignment<PER_SECTOR>(to)) % PER_SECTOR, length);
   const unsigned vectors = (length - head) / PER_VECTOR, tail = head + vectors * PER_VECTOR;
-#pragma unroll
-  for (unsigned first = 0; first < MOST / PER_VECTOR; first += THREADS) {
-    const unsigned vector = first + threadIdx.x;
-    if (vector < vectors) {
-      const Word128 items[] = {reinterpret_cast<const Word128*>(from + head)[vector]};
-      store_vector(reinterpret_cast<Word128*>(to + head) + vector, items);
-    }
-  }
+  store_vectors<MOST / PER_VECTOR>(
+    reinterpret_cast<Word128*>(to + head), reinterpret_cast<const Word128*>(from + head), vectors);
   const unsigned end = threadIdx.x < head ? threadIdx.x : tail + threadIdx.x - head;
   if (end < length) to[end] = from[end];
 }

@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(THREADS)
   }
 
 #if IS_STAGED
-  __syncthreads();
+  await_staging();
   if constexpr (TILES_PER_ROW == 1)
     store_run<HEIGHT * WIDTH>(corner, staged, height * WIDTH);
   else
