@@ -44,6 +44,15 @@ cases:
     window: {h: 7, w: 8}
     moves: [{h: 2**32}]
     kernels: bundled
+  - name: cut-rows  # staged rows leave one by one, each off alignment in its own way
+    op: im2col
+    n: 1
+    c: 107
+    input: [3, 4, 5]
+    filter: 3
+    pad: 1
+    kernels: chain-gather
+    solutions: {TILE: 16384, BY_PIECES: 0}
   - name: pieces  # several rows, parts of a row, parts of a run, and stretches with gaps
     op: im2col
     sweep:

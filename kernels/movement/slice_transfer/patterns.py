@@ -110,8 +110,7 @@ class Cutter:
     def _pattern(self, box: Sequence[int]) -> Pattern | None:
         cut = max((place for place, length in enumerate(box) if length < self._shape[place]), default=0)
         line, piece = math.prod(self._shape[cut:]), math.prod(box)
-        lines, parts = np.divmod(np.arange(_SAMPLED), cdiv(line, piece))
-        sample_y = lines * line + np.minimum(parts * piece, line - piece)
+        sample_y = positions_of(np.arange(_SAMPLED), line, piece)
         reaches = self._descend(np.arange(piece), [whole - part for whole, part in zip(self._shape, box, strict=True)])
         samples = self._descend(sample_y % math.prod(self._shape), None)
         if not reaches or not samples:
@@ -161,6 +160,12 @@ class Cutter:
 
     def _offsets(self, reaches: dict[int, _Reach]) -> Numbers:
         return _sum([reaches[axis] for axis in range(len(self._strides))], self._strides).least
+
+
+def positions_of(numbers: Numbers, line: int, piece: int) -> Numbers:
+    """Where the pieces with these numbers start in y."""
+    lines, parts = np.divmod(numbers, cdiv(line, piece))
+    return lines * line + np.minimum(parts * piece, line - piece)
 
 
 def _digits(numbers: Numbers, lengths: Sequence[int]) -> list[Numbers]:

@@ -19,8 +19,12 @@ __device__ __forceinline__ void store_vectors(Word128* to, const Word128* from, 
 #ifdef BULK_STORES
   // The copy engine takes this off the load and store unit. The block must live until it has read its source.
   if (threadIdx.x == THREADS - 1 && count > 0) {
-    const unsigned address = unsigned(__cvta_generic_to_shared(from));
-    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "r"(address), "r"(count * 16)
+    // CUDA 13.0's ptxas can lose the upper half of an address that it works out for this instruction in uniform
+    // registers. A shuffle from this lane to itself hides the arithmetic from it.
+    const unsigned long long target = __shfl_sync(1u << 31, reinterpret_cast<unsigned long long>(to), 31);
+    const unsigned source = unsigned(__cvta_generic_to_shared(from));
+    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(target), "r"(source),
+                 "r"(count * 16)
                  : "memory");
     asm volatile("cp.async.bulk.commit_group;");
     asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");

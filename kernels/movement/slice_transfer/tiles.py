@@ -10,7 +10,8 @@ import numpy as np
 from kernrig import cdiv
 
 from ..banks import LINE, WARP, bank_passes
-from .patterns import WORD, Cutter, Pattern, Stretches
+from ..permute.tiling import SECTOR
+from .patterns import WORD, Cutter, Pattern, Stretches, positions_of
 
 THREADS = 128
 _MOST_UNITS, _MOST_WORDS = 32, 96  # that a thread holds in registers
@@ -19,8 +20,9 @@ _PIECE_SHARES = (1.25, 1.1, 0.95, 0.85, 0.75, 0.65)  # of a tile's bytes; neighb
 
 # Instructions that a thread spends on the chain's part for a row and for a column, on a load, and on starting.
 _PER_ROW, _PER_COLUMN, _PER_LOAD, _PER_THREAD = 16, 20, 10, 60
-_PER_WORD_READ, _PER_WORD_WRITTEN = 5, 1.5  # of a piece
-_PASSES_PER_BANK, _PASSES_PER_LINE = 0.65, 0.3  # of a load through L1: for each bank conflict, and each line it touches
+_PER_WORD_READ, _PER_WORD_WRITTEN = 9, 1.4  # of a piece
+_PER_BANK_PASS, _PER_LINE = 0.7, 0.3  # a piece's passes through L1; the second for each line that a load touches
+_SPLIT_SECTOR = 260  # bytes that take as long as a sector that two blocks write
 _BYTES_PER_CYCLE, _LATENCY = 11.0, 2000.0  # of one multiprocessor's share of memory; cycles
 _SLOWING_PER_BYTE = 5e-6  # of a block, since larger ones alternate reads and writes less evenly
 
@@ -93,11 +95,13 @@ class PieceTile:
         read = len(set((self.stretches.sources * itemsize // WORD).tolist()))
         written = pattern.piece * itemsize / WORD + 2 * math.log2(WORD / self.alignment)
         per_word = _PER_WORD_READ + math.log2(load_bytes / WORD)
-        instructions = _PER_THREAD + 2 * _PER_ROW + self.loads + read * per_word + written * _PER_WORD_WRITTEN
+        instructions = _PER_THREAD + self.loads + read * per_word + written * _PER_WORD_WRITTEN
         lines = 1 + np.count_nonzero(np.diff(np.sort(in_x.reshape(-1, WARP) // LINE))) * WARP / in_x.size
-        passes = self.loads * (_PASSES_PER_BANK * bank_passes(in_x, load_bytes) + _PASSES_PER_LINE * lines)
-        passes += written * bank_passes(pattern.sample_y * itemsize, WORD)
-        return _time(target, self.blocks, self.y.size * itemsize / self.blocks, instructions, float(passes))
+        passes = self.loads * bank_passes(in_x, load_bytes) + written * bank_passes(pattern.sample_y * itemsize, WORD)
+        borders = positions_of(np.arange(1, 33) * THREADS, pattern.line, pattern.piece) + self.y.offset
+        size = self.y.size * itemsize / self.blocks + _SPLIT_SECTOR * float(np.mean(borders * itemsize % SECTOR > 0))
+        through_cache = _PER_BANK_PASS * float(passes) + _PER_LINE * self.loads * lines
+        return _time(target, self.blocks, size, instructions, through_cache)
 
 
 def unit_tiles(rows: int, columns: int, itemsize: int, unit: int, tile_bytes: int) -> Iterator[UnitTile]:
