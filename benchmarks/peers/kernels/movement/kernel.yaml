@@ -21,14 +21,14 @@ op: im2col
 call: pytorch.py:compiled_im2col
 arrays: torch
 backends: [cuda]
-args: [x, y, filter, stride, dilation, pad]
+args: [x, y, output, filter, stride, dilation, pad]
 ---
 name: peer-torch-compile-gather
 op: im2col
 call: pytorch.py:compiled_im2col_by_index
 arrays: torch
 backends: [cuda]
-args: [x, y, filter, stride, dilation, pad]
+args: [x, y, output, filter, stride, dilation, pad]
 ---
 name: peer-unfold
 op: im2col

@@ -1,6 +1,6 @@
 """PyTorch's ways to permute and to unfold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch.nn import functional
@@ -20,20 +20,19 @@ def im2col(x: torch.Tensor, y: torch.Tensor, taps: Sizes, stride: Sizes, dilatio
     for axis in range(len(taps)):
         span = (taps[axis] - 1) * dilation[axis] + 1
         windows = windows.unfold(axis + 1, span, stride[axis])[..., :: dilation[axis]]
-    y.copy_(windows.movedim(len(taps) + 1, -1).reshape(y.shape))
+    y.copy_(windows.movedim(len(taps) + 1, -1))
 
 
 def im2col_by_index(x: torch.Tensor, y: torch.Tensor, taps: Sizes, stride: Sizes, dilation: Sizes, pad: Sizes) -> None:
     """The same as one gather, which leaves the compiler no padded copy to make."""
     rank, indices, is_inside = len(taps), [], torch.ones((), dtype=torch.bool, device=x.device)
     for axis, length in enumerate(x.shape[1:-1]):
-        output = (length + 2 * pad[axis] - dilation[axis] * (taps[axis] - 1) - 1) // stride[axis] + 1
-        starts = torch.arange(output, device=x.device).view(-1, *[1] * (2 * rank - 1 - axis)) * stride[axis]
+        starts = torch.arange(y.shape[axis + 1], device=x.device).view(-1, *[1] * (2 * rank - 1 - axis)) * stride[axis]
         steps = torch.arange(taps[axis], device=x.device).view(-1, *[1] * (rank - 1 - axis)) * dilation[axis]
         index = starts + steps - pad[axis]
         indices.append(index.clamp(0, length - 1))
         is_inside = is_inside & (index >= 0) & (index < length)
-    y.copy_(torch.where(is_inside[..., None], x[(slice(None), *indices)], 0).reshape(y.shape))
+    y.copy_(torch.where(is_inside[..., None], x[(slice(None), *indices)], 0))
 
 
 def unfold(x: torch.Tensor, y: torch.Tensor, taps: Sizes, stride: Sizes, dilation: Sizes, pad: Sizes) -> None:
@@ -44,6 +43,17 @@ def unfold(x: torch.Tensor, y: torch.Tensor, taps: Sizes, stride: Sizes, dilatio
     y.view(patches.shape).copy_(patches)
 
 
+def compiled_over_patches(function: Callable[..., None]) -> Callable[..., None]:
+    """`function` gets y as (n, positions.., taps.., c). Inductor loops over the shape of the argument that it writes,
+    and given y as a matrix it makes a kernel that takes up to twice as long as one that returns its result."""
+    compiled = torch.compile(function, dynamic=False, fullgraph=True)
+
+    def run(x: torch.Tensor, y: torch.Tensor, output: Sizes, taps: Sizes, *window: Sizes) -> None:
+        compiled(x, y.view(x.shape[0], *output, *taps, x.shape[-1]), taps, *window)
+
+    return run
+
+
 compiled_permute = torch.compile(permute, dynamic=False, fullgraph=True)
-compiled_im2col = torch.compile(im2col, dynamic=False, fullgraph=True)
-compiled_im2col_by_index = torch.compile(im2col_by_index, dynamic=False, fullgraph=True)
+compiled_im2col = compiled_over_patches(im2col)
+compiled_im2col_by_index = compiled_over_patches(im2col_by_index)
