@@ -165,7 +165,7 @@ class Cutter:
 def positions_of(numbers: Numbers, line: int, piece: int) -> Numbers:
     """Where the pieces with these numbers start in y."""
     lines, parts = np.divmod(numbers, cdiv(line, piece))
-    return lines * line + np.minimum(parts * piece, line - piece)
+    return np.asarray(lines * line + np.minimum(parts * piece, line - piece))
 
 
 def _digits(numbers: Numbers, lengths: Sequence[int]) -> list[Numbers]:
