@@ -148,6 +148,6 @@ __global__ void __launch_bounds__(THREADS)
   Element* corner = reinterpret_cast<Element*>(y) + begin;
   const unsigned shift = misalignment<16 / sizeof(Element)>(corner);
   stage_piece(reinterpret_cast<unsigned char*>(staged), (shift + unsigned(position - begin)) * sizeof(Element), piece);
-  await_staging();
-  store_run<THREADS * PIECE>(corner, reinterpret_cast<Element*>(staged) + shift, unsigned(position_of(last) - begin));
+  const unsigned length = unsigned(position_of(last) - begin);
+  await_and_store_tile<THREADS * PIECE>(corner, reinterpret_cast<Element*>(staged) + shift, length);
 }

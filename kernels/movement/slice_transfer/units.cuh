@@ -55,10 +55,11 @@ __global__ void __launch_bounds__(THREADS)
   }
 
 #if IS_STAGED
-  await_staging();
-  if constexpr (TILES_PER_ROW == 1)
-    store_run<HEIGHT * WIDTH>(corner, staged, height * WIDTH);
-  else
+  if constexpr (TILES_PER_ROW == 1) {
+    await_and_store_tile<HEIGHT * WIDTH>(corner, staged, height * WIDTH);
+  } else {
+    __syncthreads();
     for (unsigned row = 0; row < height; ++row) store_run<WIDTH>(corner + row * ROW_UNITS, staged + row * PITCH, width);
+  }
 #endif
 }
