@@ -9,6 +9,7 @@ _MFMA_ARCHS = ("gfx90a", "gfx942")
 _C_TYPES = {"fp64": "double", "fp32": "float", "int32": "int", "int8": "signed char", "bf16": "__nv_bfloat16"}
 
 Instruction = Literal["mma_sync", "mfma", "fma"]
+Loop = Literal["direct", "fma", "matrix"]  # the kinds of main loop, which differ in speed and in registers
 
 
 def scaling(problem: kernrig.Problem, operand: str) -> Literal["none", "sum", "operand"]:
@@ -17,6 +18,10 @@ def scaling(problem: kernrig.Problem, operand: str) -> Literal["none", "sum", "o
     if block is None:
         return "none"
     return "operand" if block[operand == "a"] else "sum"
+
+
+def _is_unchanged(problem: kernrig.Problem, operand: str) -> bool:
+    return problem.formulas[f"{operand}_op"].is_identity and scaling(problem, operand) != "operand"
 
 
 def _element(problem: kernrig.Problem) -> str:
@@ -33,11 +38,17 @@ def _element(problem: kernrig.Problem) -> str:
     return wide.pop() if wide in ({"fp16"}, {"bf16"}) else widest
 
 
+def generation(target: kernrig.Target) -> int:
+    """NVIDIA's, such as 90 for sm_90a, or 0 for AMD. The CPU back end with 32 lanes stands for sm_80."""
+    if target.backend == "cuda":
+        return int(target.arch.removeprefix("sm_").rstrip("af"))
+    return 80 if target.backend == "cpu" and target.warp_size == 32 else 0
+
+
 def _instruction(element: str, target: kernrig.Target) -> Instruction:
-    is_emulated = target.backend == "cpu"
-    if target.arch in _MFMA_ARCHS or (is_emulated and target.warp_size == 64):
+    if target.arch in _MFMA_ARCHS or (target.backend == "cpu" and target.warp_size == 64):
         return "mfma" if element in ("fp16", "bf16", "int8", "fp32") else "fma"
-    if is_emulated or (target.backend == "cuda" and int(target.arch.removeprefix("sm_").rstrip("af")) >= 80):
+    if generation(target) >= 80:
         # NVIDIA's instructions would round fp32 to TF32.
         return "mma_sync" if element in ("fp16", "bf16", "int8") else "fma"
     return "fma"
@@ -48,17 +59,24 @@ class Arithmetic:
     instruction: Instruction
     element: kernrig.DType  # of both operands in shared memory
     sum: kernrig.DType
+    copied: tuple[str, ...]  # the operands that reach shared memory unchanged
+    copies_directly: bool  # with cp.async, not through registers
 
     @classmethod
     def of(cls, problem: kernrig.Problem, target: kernrig.Target) -> "Arithmetic":
         element = kernrig.dtype(_element(problem))
         instruction = _instruction(element.name, target)
         total = kernrig.dtype("int32" if element.is_integer else "fp64" if element.size == 8 else "fp32")
-        return cls(instruction, total if instruction == "fma" else element, total)
+        if instruction == "fma":
+            element = total
+        copied = tuple(name for name in "ab" if problem.tensors[name].dtype == element and _is_unchanged(problem, name))
+        return cls(
+            instruction, element, total, copied, len(copied) == 2 and element.size == 4 and generation(target) >= 80
+        )
 
     @property
-    def block_k(self) -> int:
-        return 64 // self.element.size
+    def loop(self) -> Loop:
+        return "direct" if self.copies_directly else "fma" if self.instruction == "fma" else "matrix"
 
     def defines(self, problem: kernrig.Problem) -> dict[str, int | str]:
         same = [name for name in "ab" if problem.tensors[name].dtype == self.element]
@@ -66,7 +84,7 @@ class Arithmetic:
         is_wrapping = problem.tensors["c"].dtype.is_integer
         defines: dict[str, int | str] = {
             f"USE_{self.instruction.upper()}": 1,
-            "BLOCK_K": self.block_k,
+            "COPIES_DIRECTLY": int(self.copies_directly),
             "ELEMENT_FORMAT": self.element.name,
             "ELEMENT_TYPE": f"{same[0]}_t" if same else _C_TYPES[self.element.name],
             "SUM_TYPE": total,
@@ -75,6 +93,5 @@ class Arithmetic:
         if self.element.name == "bf16":
             defines["NEEDS_BF16"] = 1
         for name in "ab":
-            is_unchanged = problem.formulas[f"{name}_op"].is_identity and scaling(problem, name) != "operand"
-            defines[f"{name.upper()}_COPIED"] = int(name in same and is_unchanged)
+            defines[f"{name.upper()}_COPIED"] = int(name in self.copied)
         return defines

@@ -1,28 +1,38 @@
-"""A solution's tiles, and a model of how long they take."""
+"""A model of how long a tiling takes, and of how best to split its k."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import kernrig
 import numpy as np
-from numpy.typing import NDArray
+from kernrig import cdiv
 
-from .arithmetic import Arithmetic
+from .arithmetic import Loop
+from .tiling import Sizes, Split, Tiling
 
-Sizes = NDArray[np.int64]  # a row of m, n, k for each group
+_MOST_WAYS = 64
 
-_REGISTERS = 65536  # of a multiprocessor
-_RESIDENT_THREADS = 512  # with more, each has under 128 registers and spills
-_OTHER_REGISTERS = {"fma": 48, "mma_sync": 80, "mfma": 80}  # of a thread, beside its sums and the tile on its way
 
-# Microseconds, fitted to all solutions on an H100. A step is one tile of K, which is 64 bytes deep in any dtype.
-_STEP_PER_OUTPUT = {"fma": 8e-5, "mma_sync": 2e-5, "mfma": 2e-5}
-_STEP_PER_ROW = {"fma": 4.5e-4, "mma_sync": 2.5e-4, "mfma": 2.5e-4}  # to copy a row of A or B
-_STEP_LATENCY = 0.55
-_BLOCK_LATENCY = 3.8  # to find the group, fill the pipeline and write C
-_PER_OUTPUT = 1e-4  # of the epilogue, and as much again to store partial sums
-_SPLIT_LATENCY = 0.55  # to add one block's partial sums
-_ZEROING_LATENCY = 1.5  # of split-K's counters
+@dataclass(frozen=True)
+class _Costs:
+    """Microseconds of a multiprocessor. The first four are for 64 bytes of k."""
+
+    output: float
+    crowded_output: float  # more, where a thread has over 64 sums and so few warps fit
+    row: float  # of A or B, to copy it
+    loose_row: float  # more, if that goes an element at a time
+    exposed: float  # the share of one block's steps that the others do not hide, if it has four warps
+    step_latency: float
+    idle_steps: float  # what a wave loses while its pipeline fills and its sums leave
+    wave_latency: float
+
+
+# Fitted to a few hundred random problems on an H100, in fp32 and fp16. The plain loop of multiply-adds is a guess.
+_DIRECT = _Costs(5.2e-5, 6.4e-6, 9.6e-4, 3.7e-4, 0.15, 0.018, 1.9, 0.67)
+_MATRIX = _Costs(2.3e-6, 0, 1.9e-4, 3e-3, 4.7, 0.39, 3.9, 0.25)
+_COSTS: dict[Loop, _Costs] = {"direct": _DIRECT, "matrix": _MATRIX, "fma": replace(_DIRECT, step_latency=0.39)}
+_SECOND_LAUNCH = 1.0
+_PER_WAY = 0.05
+_PER_PARTIAL_SUM = 1e-6
 
 # The same for the CPU back end.
 _EMULATED_STEP_PER_OUTPUT = 5e-3
@@ -30,51 +40,79 @@ _COMPILE_TIME = 1e6
 
 
 @dataclass(frozen=True)
-class Tiling:
-    threads: int
-    m: int
-    n: int
-    splits: int
-
-    @classmethod
-    def of(cls, solution: kernrig.Solution) -> "Tiling":
-        return cls(*(int(solution[name]) for name in ("THREADS", "BLOCK_M", "BLOCK_N", "SPLIT_K")))
-
-    @property
-    def shared_bytes(self) -> int:
-        """Two stages of 64-byte rows, with room for the padding of either layout."""
-        return 2 * sum(max(80 * rows, 64 * rows + 1024) for rows in (self.m, self.n))
-
-    def resident_blocks(self, arithmetic: Arithmetic) -> int:
-        """How many blocks a multiprocessor's registers should hold."""
-        sums = self.m * self.n // self.threads * arithmetic.sum.size // 4
-        staged = (self.m + self.n) * 16 // self.threads
-        registers = sums + staged + _OTHER_REGISTERS[arithmetic.instruction]
-        return max(1, min(_RESIDENT_THREADS // self.threads, _REGISTERS // (self.threads * registers)))
-
-    def tiles(self, sizes: Sizes) -> NDArray[np.int64]:
-        return -(-sizes[:, 0] // self.m) * -(-sizes[:, 1] // self.n)
+class Estimate:
+    split: Split
+    time: float  # microseconds, less what is the same for all solutions
 
 
-def duration(tiling: Tiling, sizes: Sizes, arithmetic: Arithmetic, target: kernrig.Target) -> float:
-    """Estimated microseconds, from the work of the busiest multiprocessor and the time that it spends waiting."""
-    blocks = tiling.tiles(sizes) * float(tiling.splits)
-    count = float(blocks.sum())
-    if not count:
-        return 0.0
-    steps = -(-sizes[:, 2] // (arithmetic.block_k * tiling.splits))
-    mean_steps, outputs, is_split = float(blocks @ steps) / count, tiling.m * tiling.n, tiling.splits > 1
-    if target.backend == "cpu":
+@dataclass(frozen=True)
+class CostModel:
+    target: kernrig.Target
+    sizes: Sizes  # the deepest group first
+    in_chunks: tuple[bool, ...]  # whether A, and B, are copied 16 bytes at a time
+
+    def estimate(self, tiling: Tiling, ways: int) -> Estimate:
+        """With every tile split so many ways, or for 0 with the split that is quickest."""
+        tiles = int(tiling.tiles(self.sizes).sum())
+        if not tiles:
+            return Estimate(Split(0), 0.0)
+        splits = [Split.of_all(tiles, ways)] if ways else self._likely_splits(tiling, tiles)
+        times = self._times(tiling, splits)
+        split = splits[times.index(min(times))]
+        return Estimate(split, self._emulated_time(tiling, split) if self.target.backend == "cpu" else min(times))
+
+    def _likely_splits(self, tiling: Tiling, tiles: int) -> list[Split]:
+        """None, or one that gives each multiprocessor the same number of blocks from the last, partial wave.
+
+        The tiles before those fill whole waves. Otherwise the device may put two of them together, and none elsewhere.
+        """
+        resident, steps = tiling.resident_blocks, cdiv(int(self.sizes[0, 2]), tiling.k)
+        wave = self.target.sm_count * resident
+        splits = [Split(tiles)]
+        if last := tiles % wave:
+            for blocks in (self.target.sm_count // 2, *range(self.target.sm_count, wave + 1, self.target.sm_count)):
+                if (ways := min(blocks // last, steps, _MOST_WAYS)) > 1:
+                    splits.append(Split(tiles - last, last, cdiv(steps, cdiv(steps, ways))))  # no block without steps
+        if tiles < 3 * wave and steps > 8:  # groups of unequal depth end sooner in smaller pieces
+            splits.append(Split.of_all(tiles, 2))
+        return splits
+
+    def _times(self, tiling: Tiling, splits: list[Split]) -> list[float]:
+        """From the steps that the busiest multiprocessor takes, and the waves of blocks that it waits for."""
+        # Arrays have a row for each split and a column for each group.
+        whole, ways = np.array([(each.whole, each.ways) for each in splits]).T[:, :, None]
+        edges = np.concatenate([[0], tiling.tiles(self.sizes).cumsum()])
+        whole_edges, split_edges = np.minimum(edges, whole), whole + np.maximum(edges - whole, 0) * ways
+        depth = self.sizes[:, 2]
+
+        def of_every(nth: int) -> tuple[Sizes, Sizes]:
+            """How many blocks there are among every nth, and their steps."""
+            entire, shared = (np.diff(cdiv(each, nth)) for each in (whole_edges, split_edges))
+            steps = entire * (depth / tiling.k) + shared * cdiv(depth, tiling.k * ways)
+            return (entire + shared).sum(axis=1), steps.sum(axis=1)
+
+        _, steps = of_every(self.target.sm_count)
+        waves, wave_steps = of_every(self.target.sm_count * tiling.resident_blocks)
+        costs, step = _COSTS[tiling.arithmetic.loop], self._step(tiling)
+        times = steps * step + wave_steps * (costs.step_latency + costs.exposed * step * 128 / tiling.threads)
+        times += waves * (costs.wave_latency + costs.idle_steps * step)
+        return [time + _combining(tiling, split) for time, split in zip(times.tolist(), splits, strict=True)]
+
+    def _step(self, tiling: Tiling) -> float:
+        costs, outputs = _COSTS[tiling.arithmetic.loop], tiling.m * tiling.n
+        time = outputs * (costs.output + costs.crowded_output * (outputs * tiling.slices > 64 * tiling.threads))
+        for rows, in_chunks in zip((tiling.m, tiling.n), self.in_chunks, strict=True):
+            time += rows * (costs.row + costs.loose_row * (not in_chunks))
+        return time * tiling.k * tiling.arithmetic.element.size / 64
+
+    def _emulated_time(self, tiling: Tiling, split: Split) -> float:
+        steps = float(tiling.tiles(self.sizes) @ (self.sizes[:, 2] / tiling.k)) + 2 * split.blocks
         # Any second tile shape is one more program to compile.
-        is_usual = (tiling.threads, tiling.m, tiling.n, tiling.splits) == (128, 128, 128, 1)
-        return count * (mean_steps + 2) * outputs * _EMULATED_STEP_PER_OUTPUT + _COMPILE_TIME * (not is_usual)
-    kind = arithmetic.instruction
-    step = outputs * _STEP_PER_OUTPUT[kind] + (tiling.m + tiling.n) * _STEP_PER_ROW[kind]
-    busiest = math.ceil(count / target.sm_count)
-    waves = math.ceil(busiest / tiling.resident_blocks(arithmetic))
-    deepest = float(steps.max())
-    working = max(busiest * mean_steps, deepest) * step + busiest * outputs * _PER_OUTPUT * (1 + is_split)
-    waiting = max(waves * mean_steps, deepest) * _STEP_LATENCY + waves * _BLOCK_LATENCY
-    if is_split:
-        waiting += _ZEROING_LATENCY + max(waves, tiling.splits) * _SPLIT_LATENCY
-    return math.hypot(working, waiting)  # the two overlap, but not fully
+        is_usual = (tiling.threads, tiling.m, tiling.n) == (128, 128, 128)
+        return steps * tiling.m * tiling.n * _EMULATED_STEP_PER_OUTPUT + _COMPILE_TIME * (not is_usual)
+
+
+def _combining(tiling: Tiling, split: Split) -> float:
+    if not split.tiles:
+        return 0.0
+    return _SECOND_LAUNCH + split.ways * (_PER_WAY + split.tiles * tiling.m * tiling.n * _PER_PARTIAL_SUM)

@@ -1,5 +1,5 @@
-// What the matrix instructions do, for the CPU back end. The layouts are the vendors' tables of which lane and
-// register holds which element. They share no code with the loaders, so a loader that misreads them fails here too.
+// What the matrix instructions and cp.async do, for the CPU back end. The layouts are the vendors' tables of which lane
+// and register holds which element. They share no code with the loaders, so a loader that misreads them fails here too.
 #pragma once
 
 namespace model {
@@ -108,5 +108,36 @@ template <class Layout, class Element, int I, int J, class Sum> void multiply(Su
   if (lane_id() == 0) multiply_for_warp<Layout, Element, I, J>(lanes);
   kernrig::cpu::warp_gather(0);  // the other lanes wait here for their results
 }
+
+// A copy spoils its destination as it starts and lands only when waited for, so a missing barrier or wait gives NaN.
+class CopyQueue {
+  struct Copy {
+    void* to;
+    const void* from;  // null for zeros
+    int bytes, batch;
+  };
+  static constexpr unsigned ROOM = 256;
+  Copy ring[ROOM];
+  unsigned started = 0, landed = 0;
+  int batch = 0;
+
+ public:
+  template <int BYTES> void start(void* to, const void* from, bool exists) {
+    const auto addresses = reinterpret_cast<unsigned long long>(to) | reinterpret_cast<unsigned long long>(from);
+    if ((exists && addresses % BYTES) || started - landed == ROOM) __builtin_trap();
+    __builtin_memset(to, 0xFF, BYTES);
+    ring[started++ % ROOM] = {to, exists ? from : nullptr, BYTES, batch};
+  }
+
+  void end_batch() { ++batch; }
+
+  template <int PENDING> [[gnu::noinline]] void wait() {
+    static constexpr char ZEROS[16] = {};
+    for (; landed != started && ring[landed % ROOM].batch < batch - PENDING; ++landed) {
+      const Copy& copy = ring[landed % ROOM];
+      __builtin_memcpy(copy.to, copy.from ? copy.from : ZEROS, copy.bytes);
+    }
+  }
+};
 
 }  // namespace model

@@ -1,81 +1,18 @@
-// From sums to C. They pass through shared memory a strip at a time, so that stores are contiguous whatever the
-// instruction's layout, and the user's expression is compiled into one small loop.
+// From a tile's finished sums to C.
 #pragma once
-#include "warps.cuh"
+#include "problem.cuh"
 
 namespace portable {
 
-// One instruction's height from each row of warps, in C's layout.
-struct alignas(16) Strip {
-  static constexpr int ROWS = Warp::DOWN * Instruction::M, RUN = 4;
-  static constexpr int LINES = C_ROW_MAJOR ? ROWS : BLOCK_N, LENGTH = C_ROW_MAJOR ? BLOCK_N : ROWS;
-  Sum lines[LINES][LENGTH + RUN];
-
-  __device__ __forceinline__ Sum& at(int row, int column) {
-    return C_ROW_MAJOR ? lines[row][column] : lines[column][row];
-  }
-};
-
-struct Epilogue {
-  Math alpha, beta;
-
-  __device__ __forceinline__ void write(const Sums& sums, Strip& strip, const Place& place) const {
-    const Group group = place.group;  // a copy, which stores to C cannot change
-#pragma unroll 1
-    for (int wanted = 0; wanted < Warp::I && wanted * Instruction::M < place.rows; ++wanted) {
-      __syncthreads();
-      // Registers take only constant indices.
-#pragma unroll
-      for (int i = 0; i < Warp::I; ++i)
-        if (i == wanted && Warp::has_outputs()) fill(strip, sums[i]);
-      __syncthreads();
-#pragma unroll 2
-      for (int first = threadIdx.x * Strip::RUN; first < Strip::ROWS * BLOCK_N; first += THREADS * Strip::RUN) {
-        const int line = first / Strip::LENGTH, start = first % Strip::LENGTH;
-        const int strip_row = C_ROW_MAJOR ? line : start, column = C_ROW_MAJOR ? start : line;
-        const int row = strip_row / Instruction::M * Warp::ROWS + wanted * Instruction::M + strip_row % Instruction::M;
-        if (row < place.rows && column < place.columns)
-          write_run(*reinterpret_cast<const Vector<Sum, Strip::RUN>*>(&strip.lines[line][start]), group,
-                    place.row + row, place.column + column, C_ROW_MAJOR ? place.columns - column : place.rows - row);
-      }
-    }
-  }
-
- private:
-  // Adding zero makes a copy. Vector stores of the sums themselves would dictate their registers (see split_k.cuh).
-  static __device__ __forceinline__ void fill(Strip& strip, const Sum (&sums)[Warp::J][Instruction::OUTPUTS]) {
-#pragma unroll
-    for (int j = 0; j < Warp::J; ++j)
-#pragma unroll
-      for (int output = 0; output < Instruction::OUTPUTS; ++output)
-        strip.at(Warp::down() * Instruction::M + Instruction::row(Warp::lane(), output),
-                 Warp::first_column() + j * Instruction::N + Instruction::column(Warp::lane(), output)) =
-            sums[j][output] + Sum(0);
-  }
-
-  // Neighbours in C's contiguous direction, of which `count` lie inside it.
-  __device__ __forceinline__ void write_run(const Vector<Sum, Strip::RUN> sums, const Group& group, Index row,
-                                            Index column, int count) const {
-    using Run = Words<Strip::RUN * sizeof(c_t)>;
-    c_t* const c = &group.c.at<c_t>(row, column);
-    auto results = bit_cast<Vector<c_t, Strip::RUN>>(Run{});
-#pragma unroll
-    for (int i = 0; i < Strip::RUN; ++i)
-      if (i < count)
-        results.at[i] = finished(sums.at[i], c + i, group, row + (C_ROW_MAJOR ? 0 : i), column + (C_ROW_MAJOR ? i : 0));
-    if (count >= Strip::RUN && reinterpret_cast<unsigned long long>(c) % alignof(Run) == 0) {
-      *reinterpret_cast<Run*>(c) = bit_cast<Run>(results);
-    } else {
-#pragma unroll
-      for (int i = 0; i < Strip::RUN; ++i)
-        if (i < count) c[i] = results.at[i];
-    }
-  }
+class Epilogue {
+  const Place& place;
+  const Group group;  // a copy, which stores to C cannot change
+  const Math alpha, beta;
 
   static __device__ __forceinline__ int number(unsigned wrapping) { return wrapping; }
   template <class T> static __device__ __forceinline__ T number(T value) { return value; }
 
-  __device__ __forceinline__ c_t finished(Sum sum, const c_t* old, const Group& group, Index row, Index column) const {
+  __device__ __forceinline__ c_t finished(Sum sum, const c_t* old, Index row, Index column) const {
     Math value = Math(number(sum));
     if constexpr (OperandA::SCALING == Scaling::sum) value *= OperandA::scale<Math>(group, row, 0);
     if constexpr (OperandB::SCALING == Scaling::sum) value *= OperandB::scale<Math>(group, column, 0);
@@ -89,6 +26,35 @@ struct Epilogue {
 #else
     return c_t(result);
 #endif
+  }
+
+  __device__ __forceinline__ Index line_stride() const {
+    return C_ROW_MAJOR ? group.c.row_stride : group.c.column_stride;
+  }
+
+ public:
+  __device__ __forceinline__ Epilogue(const Place& place, Math alpha, Math beta)
+      : place(place), group(place.group), alpha(alpha), beta(beta) {}
+
+  // Whether the tile's part of C is made of whole, aligned runs.
+  __device__ __forceinline__ bool takes_runs() const {
+    return (group.c.address / sizeof(c_t) | line_stride() | (C_ROW_MAJOR ? place.columns : place.rows)) % RUN == 0;
+  }
+
+  // Neighbours in C's contiguous direction, from this row and column of the tile.
+  template <int N> __device__ __forceinline__ void write(const Vector<Sum, N>& sums, int down, int across) const {
+    const Index row = place.row + down, column = place.column + across;
+    c_t* const c = group.c.data<c_t>() + (C_ROW_MAJOR ? row * line_stride() + column : column * line_stride() + row);
+    if constexpr (N == 1) {
+      *c = finished(sums.at[0], c, row, column);
+    } else {
+      using Run = Words<N * sizeof(c_t)>;
+      auto results = bit_cast<Vector<c_t, N>>(Run{});
+#pragma unroll
+      for (int i = 0; i < N; ++i)
+        results.at[i] = finished(sums.at[i], c + i, row + (C_ROW_MAJOR ? 0 : i), column + (C_ROW_MAJOR ? i : 0));
+      write_output(reinterpret_cast<Run*>(c), bit_cast<Run>(results));
+    }
   }
 };
 

@@ -7,6 +7,7 @@
 //   READS_ALONG_K                          false if shared tiles must have their rows contiguous, not K
 //   multiply                               every product of some fragments of A with some of B
 //   row, column                            where a lane's outputs belong
+//   NEIGHBOURS                             how many consecutive outputs are side by side along C's lines
 #if defined(USE_MFMA)
 #include "mfma.cuh"
 #elif defined(USE_MMA_SYNC)
@@ -15,59 +16,67 @@
 #include "fma.cuh"
 #endif
 
+#if COPIES_DIRECTLY
+#include "direct_pipeline.cuh"
+#else
+#include "register_pipeline.cuh"
+#endif
+
 #include "epilogue.cuh"
-#include "products.cuh"
+#include "places.cuh"
 #include "split_k.cuh"
+#include "strips.cuh"
 
-namespace portable {
+using namespace portable;
 
-static_assert(2 * sizeof(Stage) <= SHARED_BYTES && sizeof(Strip) <= SHARED_BYTES, "the planner asks for too little");
-
-__device__ __forceinline__ const Group& group_of(unsigned tile, const Group* groups, int count) {
-  while (count > 1) {
-    const int half = count / 2;
-    if (groups[half].first_tile <= tile) groups += half;
-    count -= half;
-  }
-  return *groups;
-}
-
-// Tiles go down bands of a few rows, so that the blocks that run together share operands in L2.
-__device__ __forceinline__ Place place_of(unsigned tile, const Group& group) {
-  constexpr unsigned BAND = 8;
-  const Index m = FIXED_M ? FIXED_M : group.m, n = FIXED_N ? FIXED_N : group.n;
-  const unsigned down = tiles_in<Index>(m, BLOCK_M), across = tiles_in<Index>(n, BLOCK_N);
-  const unsigned index = tile - group.first_tile;
-  const unsigned top = index / across / BAND * BAND, height = smaller(down - top, BAND), within = index - top * across;
-  const Index row = Index(top + within % height) * BLOCK_M, column = Index(within / height) * BLOCK_N;
-  return {group, row, column, m % BLOCK_M == 0 && FIXED_M ? BLOCK_M : int(smaller<Index>(m - row, BLOCK_M)),
-          n % BLOCK_N == 0 && FIXED_N ? BLOCK_N : int(smaller<Index>(n - column, BLOCK_N))};
-}
-
-}  // namespace portable
+static_assert(STAGES * sizeof(Stage) <= SHARED_BYTES && sizeof(Strip) <= SHARED_BYTES, "the planner asks too little");
 
 // AMD reads a second bound as waves per SIMD, not blocks per multiprocessor.
 #ifdef KERNRIG_CUDA
-#define BOUNDS __launch_bounds__(THREADS, RESIDENT_BLOCKS)
+#define BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
 #else
-#define BOUNDS __launch_bounds__(THREADS)
+#define BOUNDS(threads, blocks) __launch_bounds__(threads)
 #endif
 
-extern "C" __global__ void BOUNDS portable_gemm(const portable::Group* __restrict__ groups, int count, int splits,
-                                                portable::Sum* partials, unsigned* arrivals, portable::Math alpha,
-                                                portable::Math beta) {
-  using namespace portable;
+extern "C" __global__ void BOUNDS(THREADS, RESIDENT_BLOCKS)
+    portable_gemm(const Groups groups, const SplitK split, Math alpha, Math beta) {
   extern __shared__ float4 shared[];
+  let_next_launch_start();
 
-  const unsigned tile = blockIdx.x / splits, split = blockIdx.x % splits;
-  const Place place = place_of(tile, group_of(tile, groups, count));
-  const int k = FIXED_K ? FIXED_K : place.group.k;
-  const Index share = tiles_in(tiles_in(k, BLOCK_K), splits) * Index(BLOCK_K);
-
+  const Place place = groups.place_of(split.tile_of_block());
+  const Range range = split.range_of_block(FIXED_K ? FIXED_K : place.group.k);
   Sums sums = {};
-  Pipeline(place, reinterpret_cast<Stage*>(shared), smaller<Index>(split * share, k),
-           smaller<Index>((split + 1) * share, k))
-      .add_to(sums);
-  if (SplitK{partials, arrivals, splits}.combine(sums, tile, split, *reinterpret_cast<bool*>(shared)))
-    Epilogue{alpha, beta}.write(sums, *reinterpret_cast<Strip*>(shared), place);
+  if (range.first < range.end) Pipeline(place, reinterpret_cast<Stage*>(shared), range).add_to(sums);
+
+  Sum* const partial = split.partial_of_block();
+  const Epilogue epilogue{place, alpha, beta};
+  Strip& strip = *reinterpret_cast<Strip*>(shared);
+  strip.pass(sums, place, [&](int top) {
+    const auto store = [&](const auto& run, int row, int column) { SplitK::store(partial, run, row, column); };
+    const auto write = [&](const auto& run, int row, int column) { epilogue.write(run, row, column); };
+    if (partial) strip.for_each_run<RUN>(top, place, store);
+    else if (epilogue.takes_runs()) strip.for_each_run<RUN>(top, place, write);
+    else strip.for_each_run<1>(top, place, write);
+  });
+}
+
+// Finishes the tiles that were split. Their runs are dealt to the threads of gridDim.y blocks.
+// With no second bound, the compiler would save registers by loading partial sums one after another.
+extern "C" __global__ void BOUNDS(COMBINING_THREADS, 4)
+    portable_combine(const Groups groups, const SplitK split, Math alpha, Math beta) {
+  const Place place = groups.place_of(split.first_tile + blockIdx.x);
+  const Epilogue epilogue{place, alpha, beta};
+  const unsigned first = (blockIdx.y * COMBINING_THREADS + threadIdx.x) * RUN;
+  const int row = C_ROW_MAJOR ? first / BLOCK_N : first % BLOCK_M;
+  const int column = C_ROW_MAJOR ? first % BLOCK_N : first / BLOCK_M;
+  if (!place.holds(row, column)) return;
+
+  wait_for_previous_launch();
+  const Vector<Sum, RUN> run = split.total(blockIdx.x, row, column);
+  if (epilogue.takes_runs()) return epilogue.write(run, row, column);
+#pragma unroll
+  for (int i = 0; i < RUN; ++i) {
+    const int down = C_ROW_MAJOR ? 0 : i, across = C_ROW_MAJOR ? i : 0;
+    if (place.holds(row + down, column + across)) epilogue.write<1>({run.at[i]}, row + down, column + across);
+  }
 }

@@ -14,7 +14,7 @@ struct Instruction {
   static constexpr int INT8_PER_LANE = 8;
 #endif
   static constexpr int PER_LANE = FORMAT == Format::fp32 ? 1 : FORMAT == Format::int8 ? INT8_PER_LANE : 4;
-  static constexpr int LANES = 64, M = 16, N = 16, K = 4 * PER_LANE, OUTPUTS = 4;
+  static constexpr int LANES = 64, M = 16, N = 16, K = 4 * PER_LANE, OUTPUTS = 4, NEIGHBOURS = 1;
   static constexpr bool READS_ALONG_K = true;
   using FragmentA = Words<PER_LANE * sizeof(Element)>;
   using FragmentB = FragmentA;

@@ -9,7 +9,7 @@ namespace portable {
 
 struct Instruction {
   static constexpr int PER_WORD = 4 / sizeof(Element);
-  static constexpr int LANES = 32, M = 16, N = 16, K = 8 * PER_WORD, OUTPUTS = 8;
+  static constexpr int LANES = 32, M = 16, N = 16, K = 8 * PER_WORD, OUTPUTS = 8, NEIGHBOURS = C_ROW_MAJOR ? 2 : 1;
   static constexpr bool READS_ALONG_K = true;
   using FragmentA = Words<16>;
   using FragmentB = Words<16>;

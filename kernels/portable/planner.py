@@ -1,22 +1,29 @@
 """Chooses a tile for the portable GEMM, and describes the groups to it."""
 
+import struct
 from collections.abc import Sequence
+from operator import itemgetter
 
 import kernrig
 import numpy as np
 from numpy.typing import NDArray
 
-from .arithmetic import Arithmetic, scaling
-from .costs import Tiling, duration
+from .arithmetic import Arithmetic, generation, scaling
+from .costs import CostModel
+from .tiling import CHUNK, RUN, Split, Tiling
 
+_ENTRIES = ("portable_gemm", "portable_combine")
 _LARGEST_K = 2**31 - 256  # the kernel counts K in an int
 _LARGEST_GRID = {"cuda": 2**31 - 1, "hip": 2**24 - 1, "cpu": 2**31 - 1}  # HIP's limit is 2^32 threads
+
+_tile = itemgetter("THREADS", "BLOCK_M", "BLOCK_N")
 
 
 class PortablePlanner(kernrig.Planner):
     def __init__(self, problem: kernrig.Problem, target: kernrig.Target) -> None:
         super().__init__(problem, target)
         self.arithmetic = Arithmetic.of(problem, target)
+        self.overlaps_launches = generation(target) >= 90
         shapes = zip(problem.tensors["c"].views, problem.tensors["a"].views, strict=True)
         sizes = np.array([(*c.shape, a.shape[1]) for c, a in shapes], np.int64).reshape(-1, 3)
         # Groups with outputs, the deepest first, so that the last blocks to start are the quickest.
@@ -25,55 +32,78 @@ class PortablePlanner(kernrig.Planner):
         self.sizes = sizes[self.groups]
         if (self.sizes[:, 2] > _LARGEST_K).any():
             raise kernrig.Unsupported(f"k is over {_LARGEST_K}")
+        self.model = CostModel(target, self.sizes, tuple(map(self._comes_in_chunks, "ab")))
 
     def choose(self, solutions: Sequence[kernrig.Solution]) -> kernrig.Solution:
         # Constant sizes cost a compile for each problem, so they are used only on request.
         general = [each for each in solutions if not each["STATIC"]] or solutions
-        return min(general, key=lambda each: duration(Tiling.of(each), self.sizes, self.arithmetic, self.target))
+        # A tile that is free to choose its split need not be weighed again with fixed ones.
+        free = {_tile(each) for each in general if not each["SPLIT_K"]}
+        rivals = [each for each in general if not each["SPLIT_K"] or _tile(each) not in free]
+        return min(rivals, key=lambda each: self.model.estimate(self._tiling(each), each["SPLIT_K"]).time)
 
     def plan(self, solution: kernrig.Solution) -> kernrig.Plan:
-        tiling = Tiling.of(solution)
-        tiles = int(tiling.tiles(self.sizes).sum())
-        if tiles * tiling.splits > _LARGEST_GRID[self.target.backend]:
-            raise kernrig.Unsupported(f"{tiles * tiling.splits} blocks are more than one launch can have")
+        tiling, split = self._cut(solution)
+        if split.blocks > _LARGEST_GRID[self.target.backend]:
+            raise kernrig.Unsupported(f"{split.blocks} blocks are more than one launch can have")
         defines = self.arithmetic.defines(self.problem) | self._tensor_defines()
-        defines["SPLIT_K"] = "unused"  # it is an argument, so solutions that differ only in it share a program
-        defines["SHARED_BYTES"] = tiling.shared_bytes
-        defines["RESIDENT_BLOCKS"] = tiling.resident_blocks(self.arithmetic)
-        # Its predicates spill where several blocks share a multiprocessor's registers.
-        defines["BY_ELEMENTS"] = int(self._has_wide_unaligned_operands() and defines["RESIDENT_BLOCKS"] == 1)
+        defines |= {
+            "SPLIT_K": "unused",  # it is an argument, so solutions that differ only in it share a program
+            "BLOCK_K": tiling.k,
+            "SLICES": tiling.slices,
+            "STAGES": tiling.stages,
+            "SHARED_BYTES": tiling.shared_bytes,
+            "RESIDENT_BLOCKS": tiling.resident_blocks,
+            "COMBINING_THREADS": tiling.combining_threads,
+            "GROUPED": int(self.problem.grouped),
+            "OVERLAPS_LAUNCHES": int(self.overlaps_launches),
+        }
         for name, lengths in zip("MNK", self.sizes.T, strict=True):
             distinct = set(lengths.tolist())
             defines[f"FIXED_{name}"] = distinct.pop() if solution["STATIC"] and len(distinct) == 1 else 0
-        workspace = {}
-        if tiling.splits > 1 and tiles:
-            workspace = {
-                "partials": kernrig.Workspace(self.arithmetic.sum, tiles * tiling.splits * tiling.m * tiling.n),
-                "arrivals": kernrig.Workspace(kernrig.dtype("int32"), tiles, zeroed=True),
-            }
-        return kernrig.Plan(defines=defines, workspace=workspace)
+        partials = kernrig.Workspace(self.arithmetic.sum, split.tiles * split.ways * tiling.m * tiling.n)
+        return kernrig.Plan(_ENTRIES, defines, {"partials": partials} if split.tiles else {})
 
     def bind(self, solution: kernrig.Solution, buffers: kernrig.Buffers) -> Sequence[kernrig.Launch]:
-        tiling = Tiling.of(solution)
-        tiles = tiling.tiles(self.sizes)
-        if not tiles.size:
+        tiling, split = self._cut(solution)
+        if not split.blocks:
             return []
+        tiles = tiling.tiles(self.sizes)
         names = ["a", "b", "c", "scale_a", "scale_b", *(f"d{index}" for index in range(len(self.problem.fields["ds"])))]
         table = np.column_stack([tiles.cumsum() - tiles, self.sizes, *(self._matrix(each, buffers) for each in names)])
-        scratch = [buffers.pointer(name).address if tiling.splits > 1 else 0 for name in ("partials", "arrivals")]
+        groups = table.tobytes()  # the bytes of Groups, in places.cuh
+        if self.problem.grouped:
+            groups = struct.pack("Qq", buffers.upload(table).address, len(table))
+        partials = buffers.pointer("partials").address if split.tiles else 0
         factors = [self.problem.fields[name] for name in ("alpha", "beta")]
         if self.problem.tensors["c"].dtype.is_integer:
             factors = [each % 2**32 for each in factors]
-        args = [buffers.upload(table), len(table), tiling.splits, *map(kernrig.Pointer, scratch), *factors]
-        return [kernrig.Launch(args, (int(tiles.sum()) * tiling.splits,), (tiling.threads,), tiling.shared_bytes)]
+        args = [groups, struct.pack("QII", partials, split.whole, split.ways), *factors]
+        runs, threads = tiling.m * tiling.n // RUN, tiling.combining_threads
+        return [
+            kernrig.Launch(args, (split.blocks,), (tiling.threads,), tiling.shared_bytes),
+            kernrig.Launch(args, (split.tiles, runs // threads), (threads,), entry=1, overlaps=self.overlaps_launches),
+        ]
 
-    def _has_wide_unaligned_operands(self) -> bool:
-        """Whether no group can load 16-byte vectors, and its elements are so wide that single loads are few."""
-        operands = [self.problem.tensors[name] for name in "ab"]
-        return all(each.dtype.size >= 4 for each in operands) and all(
-            any((each.offset | max(each.views[group].strides)) * each.dtype.size % 16 for each in operands)
-            for group in self.groups
-        )
+    def _tiling(self, solution: kernrig.Solution) -> Tiling:
+        return Tiling.of(self.arithmetic, *_tile(solution))
+
+    def _cut(self, solution: kernrig.Solution) -> tuple[Tiling, Split]:
+        tiling = self._tiling(solution)
+        return tiling, self.model.estimate(tiling, solution["SPLIT_K"]).split
+
+    def _comes_in_chunks(self, name: str) -> bool:
+        """Whether the operand is copied 16 bytes at a time in every group."""
+        tensor, axis = self.problem.tensors[name], "ab".index(name)
+        is_k_contiguous = self.problem.fields["layout"][axis] == "RC"[axis]
+        views = [tensor.views[group] for group in self.groups]
+        if not self.arithmetic.copies_directly:
+            lengths = [view.strides[axis if is_k_contiguous else 1 - axis] for view in views]
+        elif is_k_contiguous:
+            return False  # it is transposed on its way
+        else:
+            lengths = [view.strides[1 - axis] | view.shape[axis] for view in views]  # no chunk may cross the edge
+        return not any((tensor.offset | each) * tensor.dtype.size % CHUNK for each in lengths)
 
     def _tensor_defines(self) -> dict[str, int | str]:
         fields = self.problem.fields
@@ -86,7 +116,7 @@ class PortablePlanner(kernrig.Planner):
             "D_COUNT": len(fields["ds"]),
             "D_ARGUMENTS": "".join(f", D({index})" for index in range(len(fields["ds"]))),
         }
-        for name in "ab":
+        for name, in_chunks in zip("ab", self.model.in_chunks, strict=True):
             block = fields["scales"].get(name, (0, 0))
             rows, depth = block if name == "a" else reversed(block)
             defines |= {
@@ -94,6 +124,7 @@ class PortablePlanner(kernrig.Planner):
                 f"{name.upper()}_SCALE_TYPE": f"scale_{name}_t" if name in fields["scales"] else "float",
                 f"{name.upper()}_SCALE_ROWS": rows or 1,
                 f"{name.upper()}_SCALE_DEPTH": depth or 1,
+                f"{name.upper()}_IN_CHUNKS": int(in_chunks and self.arithmetic.copies_directly),
             }
         return defines
 

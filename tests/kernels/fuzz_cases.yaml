@@ -17,11 +17,14 @@ cases:
     k: 264
     sweep:
       dtype: [bf16, fp32, fp64, int8, int4, fp8_e4m3, {a: fp8_e5m2, b: fp8_e4m3, c: fp32}, {a: int8, b: int8, c: int32}]
-  - name: unaligned # the portable kernel's loop of single loads
-    op: grouped_gemm
-    groups: {m: [300, 24], n: 137, k: 265}
+  - name: fp32 # the portable kernel's direct copies, and the tiles that only they use
+    op: gemm
+    m: 300
+    n: 137
+    k: 265
+    dtype: fp32
     kernels: portable
-    solutions: {BLOCK_M: 256, STATIC: 0}
+    solutions: all
   - name: fused
     op: grouped_gemm
     groups: {m: [200], n: 136, k: 264}

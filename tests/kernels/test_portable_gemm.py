@@ -1,4 +1,4 @@
-"""The portable GEMM: its matrix-instruction paths on the CPU, its builds for GPUs, and its planner's choices."""
+"""The portable GEMM: its main loops on the CPU, its builds for GPUs, and its planner's choices."""
 
 import shutil
 import struct
@@ -9,7 +9,7 @@ import pytest
 import yaml
 from kernrig.backends.compilers import compile_program
 from kernrig.core.errors import Unsupported
-from kernrig.core.target import cpu_target, preset
+from kernrig.core.target import PRESETS, cpu_target, preset
 from kernrig.ops.registry import load_ops
 from kernrig.planning.pairing import Pairing
 from kernrig.spec.cases import cases_from_text
@@ -19,6 +19,8 @@ FOLDER = Path(__file__).parents[2] / "kernels" / "portable"
 OPS = load_ops(None)
 KERNEL = next(each for each in load_kernels(FOLDER / "kernel.yaml", OPS) if each.op == "gemm")
 ARCHS = ("gfx90a", "sm_80", "gfx942", "sm_90a", "gfx1100")
+TILE = ("THREADS", "BLOCK_M", "BLOCK_N")
+FP32_TILES = {(256, 64, 64), (128, 128, 32), (128, 32, 128), (128, 32, 64), (128, 32, 32), (128, 16, 32)}
 
 # The first group has whole, aligned tiles and the second has none. RCR and CRC orient each matrix both ways.
 RAGGED = """
@@ -52,22 +54,53 @@ def test_matrix_instructions_give_right_results(project, lanes):
     assert list(run.outcomes.values()) == ["passed"] * 6, run.output
 
 
+def test_direct_copies_give_right_results(project):
+    project.cases("""
+    op: gemm
+    kernels: portable
+    dtype: fp32
+    cases:
+      # Fewer tiles of k than stages and more; the last one short, nearly whole and whole.
+      - {m: 20, n: 36, layout: CRC, solutions: {BLOCK_M: 16, BLOCK_N: 32}, sweep: {k: [3, 33, 62, 64, 229]}}
+      - {m: 35, n: 33, k: 70, layout: CRR, solutions: {BLOCK_M: 32, BLOCK_N: 32}}
+      - {m: 36, n: 68, k: 70, layout: CRR, offset: 1, solutions: {BLOCK_M: 32, BLOCK_N: 32}}
+      # More groups than a block's threads can search at once.
+      - {op: grouped_gemm, groups: {count: 150, m: 1 + i % 40, n: 5, k: i}, solutions: {BLOCK_M: 16, BLOCK_N: 32}}
+    """)
+    run = project.run("--rig-backend=cpu")
+    assert list(run.outcomes.values()) == ["passed"] * 8, run.output
+
+
+def test_whole_and_split_tiles_share_a_launch(project):
+    fields = {"m": 17 * 32 - 5, "n": 31, "k": 500, "dtype": "fp32", "solutions": {"BLOCK_M": 32, "BLOCK_N": 32}}
+    fields |= {"beta": 0.5, "ds": [{"shape": "m"}], "epilogue": "relu(acc) + d0"}
+    project.cases(yaml.safe_dump({"op": "gemm", "kernels": "portable", "cases": [{"name": "one", **fields}]}))
+    run = project.run("--rig-backend=cpu")
+    (record,) = run.records
+    assert record["outcome"] == "passed", run.output
+    # A wave is 16 blocks here, so only the 17th tile has partial sums.
+    ways = record["grid"][0] - 16
+    assert ways > 1
+    assert chosen(cpu_target(), **fields).job.workspace["partials"].size == ways * 32 * 32
+
+
 @pytest.mark.parametrize(
-    ("lanes", "file", "right", "wrong"),
+    ("lanes", "dtype", "file", "right", "wrong"),
     [
-        (32, "mma_sync.cuh", "load<false>(tile", "load<true>(tile"),
-        (32, "mma_sync.cuh", "lane / 4 + output / 2 % 2 * 8", "lane / 4 * 2 + output / 2 % 2"),
-        (64, "mfma.cuh", "first + lane % 16, k + lane / 16 * PER_LANE", "first + lane / 4, k + lane % 4 * PER_LANE"),
-        (64, "mfma.cuh", "lane / 16 * 4 + output", "lane / 16 + output * 4"),
+        (32, "fp16", "mma_sync.cuh", "load<false>(tile", "load<true>(tile"),
+        (32, "fp16", "mma_sync.cuh", "lane / 4 + output / 2 % 2 * 8", "lane / 4 * 2 + output / 2 % 2"),
+        (64, "fp16", "mfma.cuh", "lane % 16, k + lane / 16 * PER_LANE", "lane / 4, k + lane % 4 * PER_LANE"),
+        (64, "fp16", "mfma.cuh", "lane / 16 * 4 + output", "lane / 16 + output * 4"),
+        (32, "fp32", "direct_pipeline.cuh", "wait<STAGES - 2>", "wait<STAGES - 1>"),
     ],
-    ids=["mma-operand", "mma-result", "mfma-operand", "mfma-result"],
+    ids=["mma-operand", "mma-result", "mfma-operand", "mfma-result", "copy-wait"],
 )
-def test_a_wrong_lane_layout_fails(project, lanes, file, right, wrong):
+def test_a_misused_instruction_fails(project, lanes, dtype, file, right, wrong):
     copy = shutil.copytree(FOLDER, project.path / "kernels" / "planted")
     for path, old, new in ((copy / file, right, wrong), (copy / "kernel.yaml", "name: portable", "name: planted")):
         assert path.read_text().count(old) == 1
         path.write_text(path.read_text().replace(old, new))
-    project.cases(f"{RAGGED}\n    cases: [{{dtype: fp16, layout: RCR}}]")
+    project.cases(f"{RAGGED}\n    cases: [{{dtype: {dtype}, layout: RCR}}]")
     run = project.run("--rig-backend=cpu", f"--rig-warp-size={lanes}")
     (record,) = run.records
     assert record["outcome"] == "failed", run.output
@@ -84,16 +117,28 @@ def test_every_tile_compiles_for_some_gpu(project, compilable, arch):
         {"name": dtype, "dtype": dtype, "layout": layout, "solutions": dict(solution)}
         for solution, (dtype, layout) in zip(solutions, kinds, strict=False)
     ]
+    for tile in sorted(FP32_TILES)[ARCHS.index(arch) :: len(ARCHS)]:
+        cases.append(
+            {"name": "x".join(map(str, tile)), "dtype": "fp32", "solutions": dict(zip(TILE, tile, strict=True))}
+        )
     project.cases(yaml.safe_dump({"op": "gemm", "kernels": "portable", "m": 512, "n": 512, "k": 512, "cases": cases}))
     run = project.run(f"--rig-compile={arch}")
-    assert list(run.outcomes.values()) == ["passed"] * len(solutions), run.output
+    assert list(run.outcomes.values()) == ["passed"] * len(cases), run.output
 
 
 def test_splitting_k_needs_no_other_program():
     blueprints = pairing(preset("sm_80"), dtype="fp16").all_blueprints()
     unsplit = {each.program for each in blueprints if each.job.solution["SPLIT_K"] == 1}
     assert {each.program for each in blueprints} == unsplit
-    assert {each.job.solution["SPLIT_K"] for each in blueprints} == {1, 2, 3, 5, 8, 32, 64}
+    assert {each.job.solution["SPLIT_K"] for each in blueprints} == {0, 1, 2, 3, 5, 8, 32, 64}
+
+
+def test_some_small_tiles_are_for_fp32_alone():
+    wide, narrow = (
+        {tuple(each[name] for name in TILE) for each in pairing(preset("sm_80"), dtype=dtype).candidates()}
+        for dtype in ("fp32", "fp16")
+    )
+    assert wide - narrow == FP32_TILES
 
 
 def has_opcode(binary, opcode):
@@ -130,15 +175,42 @@ def test_matrix_instructions_are_used_where_they_lose_nothing(target, fields, in
     assert [name for name in defines if name.startswith("USE_")] == [f"USE_{instruction}"]
 
 
-def test_the_planner_fits_the_tile_to_the_problem():
+@pytest.mark.parametrize("dtype", ["fp16", "fp32"])
+def test_the_planner_fits_the_tile_to_the_problem(dtype):
     def choice(m, n, k):
-        return chosen(preset("sm_90a"), dtype="fp16", m=m, n=n, k=k).job.solution
+        job = chosen(preset("sm_90a"), dtype=dtype, m=m, n=n, k=k).job
+        return job.solution, job.workspace["partials"].size / (m * n) if job.workspace else 0
 
-    large = choice(8192, 8192, 8192)
+    large, partials = choice(8192, 8192, 8192)
     assert large["BLOCK_M"] * large["BLOCK_N"] >= 128 * 128
-    assert large["SPLIT_K"] == 1
-    assert choice(8, 16384, 4096)["BLOCK_M"] == 16
-    assert choice(128, 128, 65536)["SPLIT_K"] >= 8
+    assert partials < 1
+    assert choice(8, 16384, 4096)[0]["BLOCK_M"] == 16
+    assert choice(128, 128, 65536)[1] >= 8
+    assert choice(128, 128, 32)[1] == 0
+
+
+@pytest.mark.parametrize(
+    ("target", "fields", "expected"),
+    [
+        (preset("sm_80"), {}, "101"),
+        (preset("sm_80"), {"layout": "CCR"}, "110"),
+        (preset("sm_80"), {"layout": "CRR", "m": 510, "stride_a": 512, "stride_b": 514}, "100"),
+        (preset("sm_80"), {"offset": {"b": 2}}, "100"),
+        (preset("sm_80"), {"a_op": "2 * a"}, "000"),
+        (preset("sm_75"), {}, "000"),
+        (preset("gfx1100"), {}, "000"),
+    ],
+)
+def test_copies_are_direct_and_wide_only_where_they_can_be(target, fields, expected):
+    defines = dict(chosen(target, dtype="fp32", **fields).program.defines)
+    assert defines["COPIES_DIRECTLY"] + defines["A_IN_CHUNKS"] + defines["B_IN_CHUNKS"] == expected
+
+
+@pytest.mark.parametrize("arch", sorted(PRESETS))
+def test_every_solution_fits_in_shared_memory(arch):
+    for dtype in ("int8", "fp16", "fp32", "fp64"):
+        for each in pairing(preset(arch), dtype=dtype).all_blueprints():
+            assert int(dict(each.program.defines)["SHARED_BYTES"]) <= preset(arch).shared_limit, each.job.solution
 
 
 def test_sizes_are_constants_only_on_request():

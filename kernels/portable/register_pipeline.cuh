@@ -1,31 +1,8 @@
-// Operand tiles, and their way from global memory through registers to shared memory.
+// The main loop for operands of any type. They pass through registers, where they are converted and scaled.
 #pragma once
-#include "problem.cuh"
+#include "stages.cuh"
 
 namespace portable {
-
-constexpr int CHUNK = 16 / sizeof(Element);  // elements that a thread moves at once
-
-// ROWS x BLOCK_K elements in shared memory. Each line is padded by 16 bytes to spread the lines over the banks.
-template <int ROWS, bool K_IS_CONTIGUOUS> struct alignas(16) SharedTile {
-  static constexpr bool K_CONTIGUOUS = K_IS_CONTIGUOUS;
-  Element lines[K_CONTIGUOUS ? ROWS : BLOCK_K][(K_CONTIGUOUS ? BLOCK_K : ROWS) + CHUNK];
-
-  __device__ __forceinline__ Element& at(int row, int k) { return K_CONTIGUOUS ? lines[row][k] : lines[k][row]; }
-
-  // N elements of one row, from a k that is a multiple of N.
-  template <int N> __device__ __forceinline__ Words<N * sizeof(Element)> along_k(int row, int k) {
-    using Result = Words<N * sizeof(Element)>;
-    if constexpr (K_CONTIGUOUS) {
-      return *reinterpret_cast<const Result*>(&at(row, k));
-    } else {
-      Vector<Element, N> run;
-#pragma unroll
-      for (int i = 0; i < N; ++i) run.at[i] = at(row, k + i);
-      return bit_cast<Result>(run);
-    }
-  }
-};
 
 // One thread's share of an operand's tiles. `fetch` only starts loads, and `store` is the first to need their
 // results, so the arithmetic between the two hides the latency.
@@ -81,20 +58,6 @@ template <class Operand> class TileCopy {
     next += K_CONTIGUOUS ? BLOCK_K : BLOCK_K * line_stride;
   }
 
-  // The next tile, with all of its BLOCK_K columns, at any alignment. Rows outside the matrix are zero.
-  __device__ __forceinline__ void fetch_elements() {
-#pragma unroll
-    for (int pass = 0; pass < PASSES; ++pass) {
-      auto elements = bit_cast<Vector<Source, CHUNK>>(Chunk{});
-#pragma unroll
-      for (int i = 0; i < CHUNK; ++i)
-        if ((K_CONTIGUOUS ? line(pass) : start() + i) < rows)
-          elements.at[i] = read_input(next + pass * LINES_PER_PASS * line_stride + i);
-      chunks[pass] = bit_cast<Chunk>(elements);
-    }
-    next += K_CONTIGUOUS ? BLOCK_K : BLOCK_K * line_stride;
-  }
-
   // The next tile, where `depth` columns are left. What lies outside the matrix is zero.
   __device__ __forceinline__ void fetch(int depth) {
 #pragma unroll
@@ -143,6 +106,67 @@ template <class Operand> class TileCopy {
         for (int i = 0; i < CHUNK; ++i) tile.at(row, k + i) = elements.at[i];
       }
     }
+  }
+};
+
+// Both shared memory and the fragments are double-buffered: while one step multiplies, the next step's fragments
+// are on their way from shared memory, and the next tile from global memory.
+class Pipeline {
+  const Place& place;
+  Stage* stages;
+  int current = 0;
+  int next_k, end_k;  // the tile at next_k is the next to reach shared memory
+  TileCopy<OperandA> a;
+  TileCopy<OperandB> b;
+  Fragments fragments[2];
+
+  template <bool IS_WHOLE> __device__ __forceinline__ void fetch() {
+    if constexpr (IS_WHOLE) {
+      a.fetch_whole();
+      b.fetch_whole();
+    } else if (next_k < end_k) {
+      a.fetch(end_k - next_k);
+      b.fetch(end_k - next_k);
+    }
+  }
+
+  // Moves a tile from registers to shared memory and starts on the next, a whole tile ahead of its use.
+  // After the last tile it stores stale data, which is never multiplied.
+  template <bool NEXT_IS_WHOLE> __device__ __forceinline__ void publish() {
+    current ^= 1;
+    a.store(stages[current].a, place.group, place.row, next_k, end_k - next_k);
+    b.store(stages[current].b, place.group, place.column, next_k, end_k - next_k);
+    next_k += BLOCK_K;
+    fetch<NEXT_IS_WHOLE>();
+    __syncthreads();
+  }
+
+  template <bool NEXT_IS_WHOLE> __device__ __forceinline__ void multiply_tile(Sums& sums) {
+#pragma unroll
+    for (int step = 0; step < STEPS; ++step) {
+      if (step == STEPS - 1) publish<NEXT_IS_WHOLE>();
+      fragments[(step + 1) % 2].load(stages[current], (step + 1) % STEPS);
+      Instruction::multiply(sums, fragments[step % 2].a, fragments[step % 2].b);
+    }
+  }
+
+ public:
+  __device__ __forceinline__ Pipeline(const Place& place, Stage* stages, Range range)
+      : place(place),
+        stages(stages),
+        next_k(range.first),
+        end_k(range.end),
+        a(place.group.a, place.row, place.rows, range.first),
+        b(place.group.b, place.column, place.columns, range.first) {}
+
+  __device__ __forceinline__ void add_to(Sums& sums) {
+    fetch<false>();
+    publish<false>();
+    fragments[0].load(stages[current], 0);
+    // Aligned tiles inside the matrices get a loop with no tests in it.
+    if (a.is_regular() && b.is_regular())
+      while (end_k - next_k >= 2 * BLOCK_K) multiply_tile<true>(sums);
+    while (next_k - BLOCK_K < end_k) multiply_tile<false>(sums);
   }
 };
 
