@@ -105,6 +105,10 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     project = _project(parent.config) if file_path.suffix.lower() in SUFFIXES else None
     if project is None or not project.is_case_file(file_path, named=parent.session.isinitpath(file_path)):
         return None
+    if not (parent.config.option.rig_compile or parent.config.option.rig_debug):
+        from kernrig.session.launcher import launched_child
+
+        launched_child(parent.config, project)
     from kernrig.session.items import CaseFile
 
     return CaseFile.from_parent(parent, path=file_path, rig=_rig(parent.config, project))

@@ -13,13 +13,13 @@ from kernrig.worker.in_process import InProcess
 class ScriptedWorker(InProcess):
     """times.json maps a case's name, or a TILE, to microseconds: a number, or one for each measurement in turn."""
 
-    def __init__(self, settings):
-        super().__init__(settings)
+    def __init__(self, child):
+        child.close()
+        super().__init__(child.settings)
         self.script = json.loads(Path(__file__).with_name("times.json").read_text())
 
-    def identify(self):
-        target, driver = super().identify()
-        return replace(target, device=self.script.get("device", "Test GPU")), driver
+    def target(self):
+        return replace(super().target(), device=self.script.get("device", "Test GPU"))
 
     def check(self, job):
         if self.script.get(job.case.name) == "interrupt":

@@ -48,4 +48,4 @@ def test_a_sweeps_losers_stop_early_unless_the_run_is_kept(brief):
     samples = sample(NoisyClock(), entrants, Sampling(max_seconds=60, brief=brief), None, lambda _: nullcontext())
     first, second, *losers = map(len, samples)
     assert first == second > 10
-    assert losers == [10 if brief else first] * 8
+    assert losers == [3 if brief else first] * 8

@@ -1,5 +1,5 @@
 import pytest
-from kernrig.backends.discovery import open_device
+from kernrig.backends.opening import open_device
 from kernrig.verify.elements import Elements
 
 

@@ -10,6 +10,7 @@ import cupy
 from cupy.cuda import driver, runtime
 
 from kernrig.backends.compilers import compile_program
+from kernrig.backends.cuda_device import CudaDevice
 from kernrig.backends.protocol import Step
 from kernrig.core.errors import DeviceFault, RigError
 from kernrig.core.formulas import Array
@@ -24,26 +25,18 @@ _SHARED_WITHOUT_ASKING = 48 << 10
 DEVICE_ERRORS = (runtime.CUDARuntimeError, driver.CUDADriverError)
 
 
-def _target(device: int) -> Target:
+def _hip_target(device: int) -> Target:
     found = runtime.getDeviceProperties(device)
-    cache = found["l2CacheSize"]
-    if runtime.is_hip:
-        arch = found["gcnArchName"].decode().partition(":")[0]
-        shared = found["sharedMemPerBlock"]
-        # HIP does not report the much larger Infinity Cache behind L2, which a cold timing must empty too.
-        cache = max(cache, PRESETS[arch].l2_size if arch in PRESETS else 0)
-    else:
-        # From Hopper on, the chip's own instructions need the "a" target.
-        arch = f"sm_{found['major']}{found['minor']}{'a' * (found['major'] >= 9)}"
-        shared = found["sharedMemPerBlockOptin"]
+    arch = found["gcnArchName"].decode().partition(":")[0]
     return Target(
-        "hip" if runtime.is_hip else "cuda",
+        "hip",
         arch,
         found["name"].decode(),
         found["multiProcessorCount"],
         found["warpSize"],
-        shared,
-        cache,
+        found["sharedMemPerBlock"],
+        # HIP does not report the much larger Infinity Cache behind L2, which a cold timing must empty too.
+        max(found["l2CacheSize"], PRESETS[arch].l2_size if arch in PRESETS else 0),
         found["maxThreadsPerBlock"],
     )
 
@@ -54,7 +47,7 @@ class GpuBackend:
     def __init__(self, device: int, debug: bool = False) -> None:
         cupy.cuda.Device(device).use()
         self.device = device
-        self.target = _target(device)
+        self.target = _hip_target(device) if runtime.is_hip else CudaDevice(device).target
         if debug:
             cupy.cuda.set_allocator(None)  # a pool would hide the ends of allocations from compute-sanitizer
         # A blocking stream, so that a library's work on the default stream is ordered with ours and timed.

@@ -9,6 +9,7 @@ from cuda.bindings import driver
 
 from kernrig.backends.cuda_calls import checked
 from kernrig.core.formulas import Array
+from kernrig.core.integers import round_up
 
 _FENCE = 64 << 20  # unmapped addresses on each side
 _KEPT_BYTES = 2 << 30
@@ -34,7 +35,7 @@ class FencedPages:
         self._idle: defaultdict[int, list[int]] = defaultdict(list)  # addresses by mapped size
 
     def allocate(self, size: int) -> Array:
-        mapped = -(-size // self._granule) * self._granule
+        mapped = round_up(size, self._granule)
         address = self._idle[mapped].pop() if self._idle[mapped] else self._map(mapped)
         lease = _Lease()
         weakref.finalize(lease, lambda: self._idle[mapped].append(address)).atexit = False

@@ -1,4 +1,4 @@
-"""Which GPU each process uses."""
+"""One xdist worker for each GPU."""
 
 import pytest
 
@@ -17,10 +17,3 @@ def ask_for_workers(config: pytest.Config) -> None:
     if count > 1 and not hasattr(options, "numprocesses"):
         raise pytest.UsageError("--rig-devices needs the xdist plugin for more than one device")
     options.numprocesses = count if count > 1 else 0
-
-
-def own_device(config: pytest.Config) -> tuple[int, bool]:
-    """A device's number, and whether it is to be counted round however many the machine has."""
-    slot = getattr(config, "workerinput", {}).get("kernrig_slot", 0)
-    listed = config.option.rig_devices
-    return (listed[slot % len(listed)], False) if isinstance(listed, list) else (slot, slot > 0)

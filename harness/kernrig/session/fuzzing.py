@@ -16,7 +16,7 @@ from kernrig.session.choices import Choices, smaller
 from kernrig.session.lab import Lab, Order
 from kernrig.session.trial import Trial
 from kernrig.spec.cases import cases_from_text
-from kernrig.worker.settings import CPU_BUDGET, cpu_work
+from kernrig.worker.limits import CPU_BUDGET, cpu_work
 
 _COMPILED_AHEAD = 32
 _DRAWS_PER_PROBLEM = 100  # for kernels that refuse most problems

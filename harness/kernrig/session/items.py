@@ -30,7 +30,6 @@ class CaseFile(pytest.File):
     def collect(self) -> Iterator["CaseItem"]:
         rig = self._rig
         try:
-            rig.start_worker()  # first, so that it starts while the file is read
             cases = load_cases(self.path, rig.catalog.ops)
             trials = [trial for case in cases for trial in self._trials(case)]
         except RigError as error:

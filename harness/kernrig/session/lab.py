@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +20,7 @@ from kernrig.core.target import Target
 from kernrig.planning.pairing import Blueprint, Pairing
 from kernrig.session.items import CaseItem
 from kernrig.session.trial import Ruling
-from kernrig.worker.settings import CPU_BUDGET, cpu_work
+from kernrig.worker.limits import CPU_BUDGET, cpu_work
 
 if TYPE_CHECKING:
     from kernrig.session.rig import Rig
@@ -106,8 +107,13 @@ class Lab:
         return self._orders[item]
 
     def take_order(self, item: CaseItem) -> Order | Ruling:
-        """Also starts compiling for the tests that follow."""
         order = self._order_for(item)
+        self.compile_ahead(item)
+        del self._orders[item]
+        return order
+
+    def compile_ahead(self, item: CaseItem) -> None:
+        """Start compiling for this test and those that follow."""
         if self._rig.is_distributed:  # a worker is not told which other cases it will get
             upcoming: Sequence[CaseItem] = [each for each in self._by_case[id(item.case)] if each.record is None]
         else:
@@ -116,8 +122,6 @@ class Lab:
             self._ordered_up_to = place + _LOOKAHEAD
         for each in upcoming:
             self._order_for(each)
-        del self._orders[item]
-        return order
 
     def _is_timed(self, item: CaseItem) -> bool:
         options = self._rig.options
@@ -140,7 +144,7 @@ class Lab:
                 self._rig.worker.check_ahead(order.completed)
 
     def _time(self, jobs: Sequence[Job]) -> list[Result]:
-        if self._rig.settings.backend == "cpu":  # compilers would compete for the cores that are being timed
+        if self._rig.targets[0].backend == "cpu":  # compilers would compete for the cores that are being timed
             wait([order.binary for order in self._orders.values() if isinstance(order, Order) and order.binary])
         results = self._rig.worker.time(jobs, self._rig.benchmarks.sampling)
         self._rig.worker.take_output()
@@ -159,6 +163,14 @@ class Lab:
             raise RigError(result.message)
         return result.timing
 
+    def _job_to_race(self, item: CaseItem) -> Job | None:
+        if item.record is None and isinstance(order := self._order_for(item), Order):
+            with suppress(RigError):  # its own test reports that
+                expected = item.trial.expected_failure(order.job.solution)
+                if expected is None or expected.run:
+                    return order.completed
+        return None
+
     def result(self, item: CaseItem, job: Job) -> tuple[Result, str]:
         if item in self._results:
             return self._results.pop(item)
@@ -167,19 +179,12 @@ class Lab:
             if checked.ok:  # a failure may end the run
                 self._check_ahead(item)
             return checked, output
-        jobs = {item: job}
+        jobs: dict[CaseItem, Job] = {}
+        # Each is checked as soon as it is compiled, while the compilers work on the rest.
         for done, rival in enumerate(rivals := self._by_case[id(item.case)]):
-            self._rig.show_progress("compiling", done, len(rivals))
-            if rival is not item and rival.record is None and isinstance(order := self._order_for(rival), Order):
-                try:
-                    expected = rival.trial.expected_failure(order.job.solution)
-                    if expected is None or expected.run:
-                        jobs[rival] = order.completed
-                except RigError:
-                    continue  # its own test reports that
-        for done, (each, its_job) in enumerate(jobs.items()):
-            self._rig.show_progress("checking", done, len(jobs))
-            self._results[each] = self.check(its_job)
+            self._rig.show_progress("checking", done, len(rivals))
+            if its_job := job if rival is item else self._job_to_race(rival):
+                jobs[rival], self._results[rival] = its_job, self.check(its_job)
         right = [each for each in jobs if self._results[each][0].ok]
         self._raced, self._repeated = [jobs[each] for each in right], []
         self._rig.show_progress("timing", len(right), len(jobs))

@@ -11,19 +11,17 @@ from typing import TYPE_CHECKING
 import pytest
 
 from kernrig.backends.compilers import require_compiler
-from kernrig.backends.discovery import detect
 from kernrig.core.errors import RigError, suggestion
 from kernrig.core.target import Target, preset
 from kernrig.session.benchmarks import Benchmarks
 from kernrig.session.catalog import Catalog
-from kernrig.session.devices import own_device
 from kernrig.session.items import CaseFile, CaseItem
 from kernrig.session.lab import Lab
+from kernrig.session.launcher import launched_child, worker_settings
 from kernrig.session.outcomes import Outcomes, device_line, tensor_lines
 from kernrig.session.project import Project
 from kernrig.session.runner import Runner
 from kernrig.session.summary import Summary
-from kernrig.worker.settings import Settings
 from kernrig.worker.supervisor import Supervisor
 
 if TYPE_CHECKING:
@@ -40,6 +38,7 @@ class Rig:
         self.wants_all_solutions = self.options.rig_solutions == "all" or self.options.rig_tune
         self.kernel_names: set[str] = set()  # that some case asks for
         self.benchmarks = Benchmarks(config, project.results)
+        self.driver = ""  # its version
         self._marks: set[str] = set()
         self._items: list[CaseItem] = []
         self._described: str | None = None
@@ -51,53 +50,26 @@ class Rig:
         return Catalog(self.project)
 
     @cached_property
-    def settings(self) -> Settings:
-        options = self.options
-        backend = detect() if options.rig_backend == "auto" else options.rig_backend
-        device, wraps_around = own_device(self.config)
-        return Settings(
-            backend,
-            self.project.ops,
-            device,
-            options.rig_warp_size,
-            options.rig_timeout,
-            options.rig_debug,
-            wraps_around,
-        )
-
-    @cached_property
     def worker(self) -> "Supervisor | InProcess":
         if not self.options.rig_debug:
-            return Supervisor(self.settings)
+            return Supervisor(launched_child(self.config, self.project))
         from kernrig.worker.in_process import InProcess
 
-        return InProcess(self.settings)
-
-    def start_worker(self) -> None:
-        if not self.compiles_only:
-            self.worker  # noqa: B018
+        return InProcess(worker_settings(self.config, self.project))
 
     @cached_property
-    def _identity(self) -> tuple[list[Target], str] | RigError:
-        try:
-            if self.compiles_only:
-                targets = [preset(arch.strip()) for arch in self.options.rig_compile.split(",")]
-                for target in targets:
-                    require_compiler(target)
-                return targets, ""
-            target, driver = self.worker.identify()
-        except RigError as error:
-            return error
-        return [target], driver
-
-    @property
     def targets(self) -> list[Target]:
         """Empty where the device cannot be used, which is reported once and not for each file."""
-        return [] if isinstance(self._identity, RigError) else self._identity[0]
-
-    @property
-    def driver(self) -> str:
-        return "" if isinstance(self._identity, RigError) else self._identity[1]
+        try:
+            if not self.compiles_only:
+                return [self.worker.target()]
+            targets = [preset(arch.strip()) for arch in self.options.rig_compile.split(",")]
+            for target in targets:
+                require_compiler(target)
+        except RigError as error:
+            self._report_error("kernrig", error)
+            return []
+        return targets
 
     @cached_property
     def _lab(self) -> Lab:
@@ -118,7 +90,10 @@ class Rig:
             error = self.catalog.errors.pop(0)
             path = error.position.path if error.position else self.project.ops
             name = path.relative_to(self.config.rootpath) if path.is_relative_to(self.config.rootpath) else path
-            self.config.hook.pytest_collectreport(report=pytest.CollectReport(str(name), "failed", str(error), []))
+            self._report_error(str(name), error)
+
+    def _report_error(self, name: str, error: RigError) -> None:
+        self.config.hook.pytest_collectreport(report=pytest.CollectReport(name, "failed", str(error), []))
 
     def show_progress(self, doing: str, done: int, total: int) -> None:
         """In place, while one test works through all the solutions of its case. No words wipe it."""
@@ -145,20 +120,26 @@ class Rig:
             gc.enable()
 
     def pytest_collection_modifyitems(self, session: pytest.Session) -> None:
-        problem = vars(self).get("_identity")
         for glob in self.options.rig_kernel:
             if not any(fnmatchcase(name, glob) for name in self.kernel_names) and not session.testsfailed:
-                problem = RigError(
-                    f"--rig-kernel: no kernel of these cases matches '{glob}'; {suggestion(glob, self.kernel_names)}"
-                )
-        if isinstance(problem, RigError):
-            self.config.hook.pytest_collectreport(report=pytest.CollectReport("kernrig", "failed", str(problem), []))
+                message = f"no kernel of these cases matches '{glob}'; {suggestion(glob, self.kernel_names)}"
+                self._report_error("kernrig", RigError(f"--rig-kernel: {message}"))
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._items = [item for item in session.items if isinstance(item, CaseItem)]
+        if not self._items or self.compiles_only or self.options.collectonly:
+            return
+        if not (self.is_distributed or session.testsfailed):
+            self._lab.compile_ahead(self._items[0])  # while the worker finishes starting
+        try:
+            self.driver = self.worker.driver_version()
+        except RigError as error:
+            self._report_error("kernrig", error)
+            self._items, session.items = [], [item for item in session.items if not isinstance(item, CaseItem)]
 
     def pytest_report_collectionfinish(self) -> list[str]:
-        if self.options.collectonly or "_identity" not in vars(self):
+        if self.options.collectonly or not self._items:
             return []
         if self.compiles_only:
             return [f"kernrig: compiling for {', '.join(target.arch for target in self.targets)}; nothing runs"]
@@ -188,6 +169,5 @@ class Rig:
         return report
 
     def pytest_unconfigure(self) -> None:
-        for name in ("_lab", "worker"):
-            if name in vars(self):
-                getattr(self, name).close()
+        if "_lab" in vars(self):
+            self._lab.close()

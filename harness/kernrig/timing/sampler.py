@@ -15,6 +15,7 @@ _MAX_ROUNDS = 1000
 _EMULATED_ROUNDS = 3
 _CONTENDS = 1.1
 _SWEEP = 8  # entrants
+_HEATS = 3  # rounds that all of a sweep take part in
 _LENIENCE = 2.5
 _MEDIAN_ERROR_PER_DEVIATION = 1.4826 * 1.2533  # median absolute deviation to sigma, then mean's error to median's
 
@@ -26,14 +27,16 @@ def relative_error(samples: Sequence[float]) -> float:
     return _MEDIAN_ERROR_PER_DEVIATION * deviation / math.sqrt(len(samples)) / middle if middle else 0.0
 
 
-def _unsettled(samples: Sequence[Sequence[float]], sampling: Sampling) -> list[int]:
-    """The entrants that take part in further rounds: none once the estimates are tight."""
-    best, everyone = min(map(median, samples)), range(len(samples))
-    contenders = [index for index in everyone if median(samples[index]) < _CONTENDS * best]
-    # Of a sweep that is not kept, only the top matters.
-    taking_part = contenders if sampling.brief and len(samples) >= _SWEEP else list(everyone)
-    limits = {index: sampling.precision * (1 if index in contenders else _LENIENCE) for index in taking_part}
-    return taking_part if any(relative_error(samples[index]) > limit for index, limit in limits.items()) else []
+def _contenders(samples: Sequence[Sequence[float]]) -> list[int]:
+    medians = list(map(median, samples))
+    limit = _CONTENDS * min(medians)
+    return [index for index, time in enumerate(medians) if time <= limit]
+
+
+def _is_settled(samples: Sequence[Sequence[float]], active: Sequence[int], precision: float) -> bool:
+    contenders = _contenders(samples)
+    limits = {index: precision * (1 if index in contenders else _LENIENCE) for index in active}
+    return all(relative_error(samples[index]) <= limit for index, limit in limits.items())
 
 
 def sample(
@@ -53,11 +56,18 @@ def sample(
     least = repeat or (1 if is_hasty else sampling.min_rounds)
     most = repeat or (_EMULATED_ROUNDS if is_hasty else max(least, _MAX_ROUNDS))
     deadline = time.perf_counter() + sampling.max_seconds * math.sqrt(len(entrants))
+    # Of a sweep that is not kept, only the top matters.
+    drops_losers = sampling.brief and len(entrants) >= _SWEEP and not (repeat or is_hasty)
     rounds, active = 0, list(range(len(entrants)))
-    while rounds < least or (
-        rounds < most and time.perf_counter() < deadline and (is_hasty or (active := _unsettled(samples, sampling)))
-    ):
-        wanted = least - rounds if rounds < least else min(most - rounds, math.ceil(rounds / 4))
+    while rounds < most:
+        if drops_losers and rounds >= _HEATS:
+            active = _contenders(samples)
+        if rounds >= least and (
+            time.perf_counter() > deadline or (not is_hasty and _is_settled(samples, active, sampling.precision))
+        ):
+            break
+        goal = min(least, _HEATS) if drops_losers and rounds < _HEATS else least
+        wanted = goal - rounds if rounds < goal else min(most - rounds, math.ceil(rounds / 4))
         count = min(wanted, math.ceil(_TURNS_PER_WAIT / len(active)))
         shifts = range(rounds, rounds + count)
         order = [active[(turn + shift) % len(active)] for shift in shifts for turn in range(len(active))]

@@ -12,6 +12,7 @@ from kernrig.core.case import Case, Init, Tolerance
 from kernrig.core.data import Expected, Fill, Pass, Pattern
 from kernrig.core.errors import RigError
 from kernrig.core.formulas import Array
+from kernrig.core.integers import cdiv
 from kernrig.core.kernel import Numerics
 from kernrig.core.problem import Problem, Tensor, View
 from kernrig.ops.base import Op, Question
@@ -52,7 +53,7 @@ def _rounds(problem: Problem) -> int:
     written, read = (sum(each.size for each in tensors) for tensors in (problem.outputs, problem.inputs))
     if not (written and read):
         return 1
-    return max(1, min(-(-_ENOUGH_ELEMENTS // written), _MOST_ROUNDS, _ELEMENTS_TO_SPARE // read))
+    return max(1, min(cdiv(_ENOUGH_ELEMENTS, written), _MOST_ROUNDS, _ELEMENTS_TO_SPARE // read))
 
 
 def split(dense: Array, tensor: Tensor) -> list[Array]:

@@ -15,6 +15,7 @@ from kernrig.backends.protocol import Backend, Step
 from kernrig.core.data import Fill
 from kernrig.core.dtypes import DType
 from kernrig.core.formulas import Array
+from kernrig.core.integers import cdiv
 from kernrig.core.planner import Launch
 from kernrig.core.problem import MAX_RANK, View
 from kernrig.core.program import Binary, Program
@@ -129,7 +130,7 @@ class Elements:
             rule.test, rule.truncates, rule.relative, rule.absolute, at[0], count, *at[1:6], word, tally, at[6]
         )
         rows = 1 if table is None else min(count, 65535)
-        columns = min(-(-longest // (4 * _THREADS)), -(-self.backend.target.sm_count * _BLOCKS_PER_SM // rows))
+        columns = min(cdiv(longest, 4 * _THREADS), cdiv(self.backend.target.sm_count * _BLOCKS_PER_SM, rows))
         return self.backend.step(
             self.binaries[entry].result(), entry, Launch((), (columns, rows), (_THREADS,)), (task,)
         )

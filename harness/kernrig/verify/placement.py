@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from kernrig.backends.protocol import Backend
 from kernrig.core.dtypes import Encoding
 from kernrig.core.errors import RigError, suggestion
 from kernrig.core.formulas import Array
+from kernrig.core.integers import round_up
 from kernrig.core.job import Job
 from kernrig.core.planner import Pointer
 from kernrig.core.problem import Tensor, View
@@ -21,8 +23,11 @@ GPU_ALIGNMENT = 256  # what cudaMalloc and hipMalloc promise
 EMULATED_ALIGNMENT = 16  # the widest GPU access; any more would hide reads past the end
 
 
-def _round_up(size: int, multiple: int) -> int:
-    return -(-size // multiple) * multiple
+def aligned_bytes(backend: Backend, size: int) -> Array:
+    """As a GPU's allocator aligns them, which NumPy's does not."""
+    room = backend.xp.empty(size + GPU_ALIGNMENT, np.uint8)
+    skip = -backend.address(room) % GPU_ALIGNMENT
+    return room[skip : skip + size]
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,10 @@ class Layout:
             starts, end = [], 0
             for view in tensor.views:
                 band = (GROUP_BAND if starts else FRONT_BAND) * banded
-                starts.append(_round_up(end + band, alignment) // width + tensor.offset)
+                starts.append(round_up(end + band, alignment) // width + tensor.offset)
                 end = (starts[-1] + view.extent) * width
         segments = elements.segments([merged(view) for view in tensor.views], starts)
-        return cls(tensor, tuple(starts), _round_up(end, alignment) if banded else end, segments)
+        return cls(tensor, tuple(starts), round_up(end, alignment) if banded else end, segments)
 
     def canary(self, variant: int) -> int:
         """The byte that surrounds the tensor: NaN where it is only read, and finite where adding to it must show."""
@@ -82,27 +87,25 @@ class Placement:
         self.memory = memory  # uint8, by name
         self._uploads: list[Array] = []
 
-    def addresses(self, name: str) -> Sequence[int]:
+    def _layout(self, name: str) -> Layout:
         if name not in self.layouts:
             raise RigError(f"there is no tensor or workspace '{name}'; {suggestion(name, self.layouts)}")
-        layout, base = self.layouts[name], self.elements.backend.address(self.memory[name])
+        return self.layouts[name]
+
+    def addresses(self, name: str) -> Sequence[int]:
+        layout, base = self._layout(name), self.elements.backend.address(self.memory[name])
         return [base + start * layout.tensor.dtype.size for start in layout.starts]
 
     def pointer(self, name: str, group: int = 0) -> Pointer:
-        if name not in self.layouts:
-            self.addresses(name)
-        layout = self.layouts[name]
-        address = self.elements.backend.address(self.memory[name]) + layout.starts[group] * layout.tensor.dtype.size
-        return Pointer(address, layout.tensor.dtype, name=name)
+        layout, base = self._layout(name), self.elements.backend.address(self.memory[name])
+        return Pointer(base + layout.starts[group] * layout.tensor.dtype.size, layout.tensor.dtype, name=name)
 
     def upload(self, table: Any) -> Pointer:
         data = table if isinstance(table, bytes) else np.ascontiguousarray(table).tobytes()
-        backend = self.elements.backend
-        room = backend.xp.empty(len(data) + GPU_ALIGNMENT, np.uint8)
-        skip = -backend.address(room) % GPU_ALIGNMENT
-        room[skip : skip + len(data)] = self.elements.upload(data)
-        self._uploads.append(room)
-        return Pointer(backend.address(room) + skip)
+        memory = aligned_bytes(self.elements.backend, len(data))
+        memory[...] = self.elements.upload(data)
+        self._uploads.append(memory)
+        return Pointer(self.elements.backend.address(memory))
 
     def run(self, entry: str, name: str, **task: Any) -> None:
         """One of the harness's kernels over all elements of a tensor."""

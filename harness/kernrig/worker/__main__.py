@@ -1,23 +1,36 @@
-"""The child process: calls of Executor's methods come in over a socket, and their results go back."""
+"""The child process. It greets with its target and then, once it is ready, with its driver's version.
+
+After that, calls of Executor's methods come in over a socket, and their results go back.
+"""
 
 import ctypes
 import os
 import resource
 import signal
 import sys
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from kernrig.backends.cuda_device import CudaDevice
+from kernrig.backends.device_lock import DeviceLock
 from kernrig.core.errors import RigError
+from kernrig.worker.settings import Settings
 
 _PR_SET_PDEATHSIG = 1
 
 
-def _start_cuda_driver() -> None:
-    """It takes about as long as importing CuPy, and can go on meanwhile. Opening the device reports any error."""
-    with suppress(OSError):
-        ctypes.CDLL("libcuda.so.1").cuInit(0)
+def _start_cuda(connection: Connection, settings: Settings) -> bool:
+    """What can go on while NumPy and CuPy are imported. Returns whether it sent the target."""
+    is_sent = False
+    with suppress(OSError, RigError):  # opening the device meets the same error, and explains it
+        if settings.backend == "cuda":
+            device = CudaDevice(settings.device_index)
+            connection.send(device.target)
+            is_sent = True
+            with DeviceLock(device.bus_id).held(alone=False):
+                device.create_context()
+    return is_sent
 
 
 def serve(connection: Connection, parent: int) -> None:
@@ -30,16 +43,18 @@ def serve(connection: Connection, parent: int) -> None:
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     settings, sys.path[:] = connection.recv()
 
-    if settings.backend == "cuda":
-        threading.Thread(target=_start_cuda_driver, daemon=True).start()
-    from kernrig.worker.executor import Executor
+    with ThreadPoolExecutor(1) as thread:
+        has_sent_target = thread.submit(_start_cuda, connection, settings)
+        from kernrig.worker.executor import Executor
 
     try:
         executor = Executor(settings)
     except RigError as error:
         connection.send(error)
         return
-    connection.send(executor.identify())
+    if not has_sent_target.result():
+        connection.send(executor.target())
+    connection.send(executor.driver_version())
     while True:
         method, arguments = connection.recv()
         answer = getattr(executor, method)(*arguments)

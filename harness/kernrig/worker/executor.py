@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from kernrig.backends.discovery import device_count, open_device
+from kernrig.backends.opening import open_device
 from kernrig.core.dtypes import DType
 from kernrig.core.errors import DeviceFault, RigError, Unsupported
 from kernrig.core.job import Ceilings, Job, Result, Sampling
@@ -15,24 +15,27 @@ from kernrig.timing.ceilings import Roofline
 from kernrig.verify.elements import Elements
 from kernrig.verify.verifier import Verifier
 from kernrig.worker.binding import Binder
+from kernrig.worker.limits import launch_limit
 from kernrig.worker.race import Race
-from kernrig.worker.settings import Settings, launch_limit
+from kernrig.worker.settings import Settings
 
 
 class Executor:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        index = settings.device % device_count(settings.backend) if settings.wraps_around else settings.device
-        self._device = device = open_device(settings.backend, index, settings.warp_size, settings.debug)
+        device = open_device(settings.backend, settings.device_index, settings.warp_size, settings.debug)
+        self._device = device
         self._verifier = Verifier(Elements(device.backend), device.clock, load_ops(settings.ops), settings.debug)
         if settings.backend == "cpu":
             # A missing C++ compiler is then one error, not one for each test.
             self._verifier.elements.binaries["scatter"].result()
         self._roofline = Roofline(device.backend, device.clock)
 
-    def identify(self) -> tuple[Target, str]:
-        """The target, and the driver's version."""
-        return self._device.backend.target, self._device.driver
+    def target(self) -> Target:
+        return self._device.backend.target
+
+    def driver_version(self) -> str:
+        return self._device.driver
 
     @contextmanager
     def _watch(self, seconds: float) -> Iterator[None]:

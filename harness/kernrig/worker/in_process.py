@@ -10,6 +10,3 @@ class InProcess(Executor):
 
     def check_ahead(self, job: Job) -> None:
         """There is no other process to get ahead in."""
-
-    def close(self) -> int:
-        return 0

@@ -1,13 +1,11 @@
 """Timing the verified jobs of one case side by side, and checking what the timed launches computed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-import numpy as np
-
 from kernrig.backends.clock import Batch, in_order
-from kernrig.backends.discovery import Device
+from kernrig.backends.opening import Device
 from kernrig.backends.protocol import Step
 from kernrig.core.case import Bench
 from kernrig.core.formulas import Array
@@ -15,7 +13,7 @@ from kernrig.core.job import Job, Result, Sampling, Timing
 from kernrig.timing.sampler import sample
 from kernrig.timing.schedule import Schedule, schedule
 from kernrig.verify.guards import Guards
-from kernrig.verify.placement import GPU_ALIGNMENT, Layout, Placement, layouts
+from kernrig.verify.placement import GPU_ALIGNMENT, Layout, Placement, aligned_bytes, layouts
 from kernrig.verify.verifier import Verifier, wrong_result
 from kernrig.worker.binding import Binder
 
@@ -41,11 +39,8 @@ class Race:
         # Entrants whose tensors lie alike and hold the same data share them, copy for copy.
         self._copies: dict[object, list[dict[str, Array]]] = {}
 
-    def _allocate(self, size: int) -> Array:
-        backend = self._device.backend
-        room = backend.xp.empty(size + GPU_ALIGNMENT, np.uint8)
-        skip = -backend.address(room) % GPU_ALIGNMENT
-        return room[skip : skip + size]
+    def _allocate(self, found: Mapping[str, Layout], names: Iterable[str]) -> dict[str, Array]:
+        return {name: aligned_bytes(self._device.backend, found[name].size) for name in names}
 
     def _guards(self, job: Job, placement: Placement) -> Guards:
         return Guards(placement, self._verifier.timing_answers(job), 0, job.kernel.reads)
@@ -53,7 +48,7 @@ class Race:
     def _placement(self, job: Job, found: Mapping[str, Layout], workspaces: dict[str, Array], index: int) -> Placement:
         copies = self._copies.setdefault(tuple(sorted(job.kernel.storage.items())), [])
         if index == len(copies):
-            copies.append({name: self._allocate(found[name].size) for name in job.case.problem.tensors})
+            copies.append(self._allocate(found, job.case.problem.tensors))
             if index:
                 for name, memory in copies[index].items():
                     memory[...] = copies[0][name]
@@ -67,7 +62,7 @@ class Race:
         backend, clock, problem = self._device.backend, self._device.clock, job.case.problem
         binder, found = Binder(backend, job), layouts(self._elements, job, GPU_ALIGNMENT)
         # One workspace serves all copies, as it would in an application.
-        workspaces = {name: self._allocate(found[name].size) for name in job.workspace}
+        workspaces = self._allocate(found, job.workspace)
         placements = [self._placement(job, found, workspaces, 0)]
         launches = [binder.bind(placements[0])]
         is_emulated = backend.target.backend == "cpu" and binder.origin == "source"

@@ -27,6 +27,8 @@ from kernrig.core.target import Target
 _children = Children()
 atexit.register(_children.close)
 
+_keying = threading.Lock()  # or each thread of a pool would search for the compiler and hash our headers afresh
+
 _WORKER_LIMIT = 32  # each holds a compiler in memory
 # Compilers read options from these.
 _VARIABLES = (
@@ -119,9 +121,10 @@ def _key(program: Program, target: Target, toolchain: Toolchain, sources: Source
 
 def _compile(program: Program, target: Target, children: Children) -> Binary:
     program = with_options_absorbed(program)
-    toolchain = _toolchain(program, target)
-    sources = find_sources(program)
-    key = _key(program, target, toolchain, sources)
+    with _keying:
+        toolchain = _toolchain(program, target)
+        sources = find_sources(program)
+        key = _key(program, target, toolchain, sources)
     if found := disk.load(key, toolchain.suffix):
         return _binary(key, *found)
     with tempfile.TemporaryDirectory(prefix="kernrig-", ignore_cleanup_errors=True) as folder:

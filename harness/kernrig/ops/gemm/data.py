@@ -12,6 +12,7 @@ from kernrig.core.case import Init
 from kernrig.core.data import Fill, Pass, Pattern
 from kernrig.core.dtypes import FP32, DType
 from kernrig.core.formulas import Formula
+from kernrig.core.integers import cdiv
 from kernrig.core.kernel import Numerics
 from kernrig.core.problem import Problem, Tensor
 
@@ -177,7 +178,7 @@ def _covering_pass(problem: Problem, integers: Pass) -> list[Pass]:
     if integers.exact or problem.tensors["c"].dtype.is_integer or all(k <= SPARSE_TERMS * m for m, k in shapes if m):
         return []
     sparse = tuple(
-        replace(fill, nonzeros=min(fill.nonzeros or k, max(SPARSE_TERMS, -(-k // max(m, 1)))))
+        replace(fill, nonzeros=min(fill.nonzeros or k, max(SPARSE_TERMS, cdiv(k, max(m, 1)))))
         for fill, (m, k) in zip(integers.fills["a"], shapes, strict=True)
     )
     return [Pass("sparse integers", {**integers.fills, "a": sparse})]

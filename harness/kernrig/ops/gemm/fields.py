@@ -7,6 +7,7 @@ from typing import Any
 from kernrig.core.dtypes import FP32, FP64, INT32, DType
 from kernrig.core.errors import FieldError, suggestion
 from kernrig.core.formulas import Formula, arithmetic_for
+from kernrig.core.integers import cdiv
 from kernrig.core.problem import Problem, Tensor, View
 from kernrig.ops.base import Chooser, Field, Statement
 
@@ -110,7 +111,7 @@ def _scale_blocks(statement: Statement) -> dict[str, tuple[int, int]]:
 
 
 def _scale_view(view: View, block: tuple[int, int]) -> View:
-    return View.packed(*(-(-length // step) if step else 1 for length, step in zip(view.shape, block, strict=True)))
+    return View.packed(*(cdiv(length, step) if step else 1 for length, step in zip(view.shape, block, strict=True)))
 
 
 def _accumulator(statement: Statement, a: DType, b: DType) -> DType:
