@@ -68,9 +68,10 @@ def by_hand_in_torch() -> float:
 def verify(folder: Path) -> Iterator[str]:
     groups = "{count: 16, m: 256 + 256*i, n: 128 + 128*i, k: 128 + 64*i}"
     case = f"- {{name: t, op: grouped_gemm, groups: {groups}, layout: RCR, dtype: fp16, kernels: hopper,"
-    pytest_seconds(folder, case + " sweep: {seed: 1..15}}", "--junitxml=times.xml")
+    pytest_seconds(folder, case + " sweep: {seed: 1..32}}", "--junitxml=times.xml")
     tests = [float(each.attrib["time"]) for each in ElementTree.parse(folder / "times.xml").iter("testcase")]
-    yield f"16 groups, one guarded pass on new data (half a warm test): {statistics.median(tests) / 2 * 1e3:.1f} ms"
+    middle = statistics.fmean(sorted(tests)[8:24])  # finer than a median of whole milliseconds
+    yield f"16 groups, one guarded pass on new data (half a warm test): {middle / 2 * 1e3:.1f} ms"
     yield f"16 groups, by hand in PyTorch, no guards: {by_hand_in_torch() * 1e3:.1f} ms"
 
 

@@ -106,3 +106,34 @@ def test_usual_faults_fail_and_usual_kernels_pass(project):
     records = {name.partition("[")[0]: each for name, each in project.run("--rig-backend=cpu").by_name.items()}
     assert {name for name, each in records.items() if each["outcome"] == "passed"} == {*RIGHT, "pick"}
     assert {name for name in WRONG if "elements wrong" not in records[name]["message"]} == set()
+
+
+def test_a_fixed_tolerance_still_finds_overflow_and_spares_coarse_kernels(project):
+    for name, extra in (
+        ("ulps", "tolerance={'ulp': 2**18}"),
+        ("bounded", "bounds=lambda xp, x: 1e-3"),
+        ("derived", ""),
+    ):
+        text = OPS.partition("@kernrig.op(**ROWS)\ndef layer_norm")[0].replace("softmax", name)
+        project.write(f"ops/{name}.py", text.replace("(**ROWS)", f"(**ROWS, {extra})"))
+    project.write("kernels/mine/impl.py", WAYS + 'WAYS["coarse"] = lambda x: WAYS["softmax"](x.astype("float16"))')
+    project.kernel("""
+        name: mine
+        op: [ulps, bounded, derived]
+        call: impl.py:run
+        params: {WAY: [coarse, no_maximum, maximum_from_zero]}
+        args: [WAY, x, y]
+    """)
+    project.cases("""
+        m: 16
+        n: 500
+        solutions: all
+        cases:
+        - {name: ulps, op: ulps, n: 8}
+        - {name: bounded, op: bounded}
+        - {name: given, op: derived, tolerance: {atol: 1e-3}}
+    """)
+    records = project.run("--rig-backend=cpu").by_name
+    assert len(records) == 9
+    for name, record in records.items():
+        assert record["outcome"] == "passed" if "coarse" in name else "nan" in record["message"], name

@@ -50,7 +50,8 @@ class Pass:
     fills: Mapping[str, tuple[Fill, ...]]  # by input, one per view
     exact: bool = False  # the data is made so that every right kernel gets the same sums
     given: bool = False  # the case's own `init`, or timing data: nothing is known of its values
-    extreme: bool = False  # of magnitudes at which only the op's own bounds are fair, so given tolerances skip it
+    extreme: bool = False  # of magnitudes at which only a derived bound is fair
+    finite_only: bool = False  # in place of a given tolerance, results need only be finite
 
 
 class Operand(Protocol):

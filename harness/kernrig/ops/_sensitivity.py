@@ -125,6 +125,11 @@ class Sensitivity:
             bounds[name] = xp.where(xp.isfinite(values), bound, 0.0)
         return self._opened(bounds) if is_extreme else bounds
 
+    def finiteness(self) -> dict[str, Array]:
+        """Bounds that only NaN, infinity and numbers about to overflow exceed."""
+        dtypes = {name: self._problem.tensors[name].dtype for name in self._right}
+        return self._opened({name: math.inf if each.is_integer else each.largest / 2 for name, each in dtypes.items()})
+
     def _opened(self, bounds: Arrays) -> dict[str, Array]:
         """A kernel need not be right where the reference itself is not, when it runs in the kernel's precision."""
         xp = self._xp

@@ -128,12 +128,13 @@ class CustomOp(Op):
         passes = [Pass("uniform", usual | fine), Pass("spread", usual | spread)]
         is_narrow = declared_roundoff(problem, numerics) > FP32.roundoff
         free = [name for name in spread if problem.tensors[name].dtype.size > 1]  # fp8 has too little range
-        if is_narrow or not free or self._bounds or self.tolerance.rule != "auto":
+        if is_narrow or not free:
             return passes
-        return passes + [
-            Pass(name, usual | dict.fromkeys(free[:count], (Fill(Pattern.UNIFORM, low, high),)), extreme=True)
-            for name, low, high, count in _EXTREMES
-        ]
+        is_derived = self.tolerance.rule == "auto" and not self._bounds
+        for name, low, high, count in _EXTREMES:
+            fills = usual | dict.fromkeys(free[:count], (Fill(Pattern.UNIFORM, low, high),))
+            passes.append(Pass(name, fills, extreme=True, finite_only=not is_derived))
+        return passes
 
     def _evaluate(self, function: Function, question: Question, inputs: Arrays) -> dict[str, Array]:
         fields = question.problem.fields
@@ -159,10 +160,12 @@ class CustomOp(Op):
     def _expected(self, question: Question) -> Mapping[str, Expected]:
         inputs = {name: question.inputs[name].values for name in self._inputs}
         right, bounds = self._results(question, inputs), {}
-        if self.tolerance.rule == "auto" and self._bounds:
+        sensitivity = Sensitivity(question, lambda changed: self._results(question, changed), right)
+        if question.data.finite_only:
+            bounds = sensitivity.finiteness()
+        elif self.tolerance.rule == "auto" and self._bounds:
             bounds = self._evaluate(self._bounds, question, inputs)
         elif self.tolerance.rule == "auto":
-            sensitivity = Sensitivity(question, lambda changed: self._results(question, changed), right)
             bounds = sensitivity.bounds(shrunk_by=1 / _SMALL if question.data.name == "small" else 1)
         return {name: Expected(values, bounds.get(name)) for name, values in right.items()}
 

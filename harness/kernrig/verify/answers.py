@@ -42,7 +42,9 @@ def passes_of(op: Op, case: Case, numerics: Numerics) -> list[Pass]:
     given = [given_pass(op, case, f"init: {', '.join(methods)}")] if methods else []
     if given and case.tolerance.rule != "auto":
         return given * 2
-    made = [each for each in op.passes(case.problem, numerics) if case.tolerance.rule == "auto" or not each.extreme]
+    made = list(op.passes(case.problem, numerics))
+    if case.tolerance.rule != "auto":
+        made = [replace(each, finite_only=each.extreme) for each in made]
     if case.tolerance.rule == "exact" and (exact := [each for each in made if each.exact]):
         made = exact * 2
     return given + made * _rounds(case.problem)
@@ -207,6 +209,8 @@ class Answers:
 
     def _answer(self, tensor: Tensor, dense: Mapping[str, Array]) -> Answer:
         tolerance = self.op.tolerance if self.case.tolerance.rule == "auto" else self.case.tolerance
+        if self.data.finite_only:
+            tolerance = Tolerance()
         answer = Answer(_rule(tolerance, tensor, self.numerics), **dense)
         if answer.bits is not None:
             if tolerance.rule in ("auto", "exact"):
