@@ -116,7 +116,9 @@ def test_a_fixed_tolerance_still_finds_overflow_and_spares_coarse_kernels(projec
     ):
         text = OPS.partition("@kernrig.op(**ROWS)\ndef layer_norm")[0].replace("softmax", name)
         project.write(f"ops/{name}.py", text.replace("(**ROWS)", f"(**ROWS, {extra})"))
-    project.write("kernels/mine/impl.py", WAYS + 'WAYS["coarse"] = lambda x: WAYS["softmax"](x.astype("float16"))')
+    project.write(
+        "kernels/mine/impl.py", WAYS + 'WAYS["coarse"] = lambda x: WAYS["softmax"](x.astype("f2").astype("f4"))'
+    )
     project.kernel("""
         name: mine
         op: [ulps, bounded, derived]
@@ -136,4 +138,4 @@ def test_a_fixed_tolerance_still_finds_overflow_and_spares_coarse_kernels(projec
     records = project.run("--rig-backend=cpu").by_name
     assert len(records) == 9
     for name, record in records.items():
-        assert record["outcome"] == "passed" if "coarse" in name else "nan" in record["message"], name
+        assert record["outcome"] == "passed" if "coarse" in name else "exp without" in record["message"], name

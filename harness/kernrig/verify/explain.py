@@ -74,6 +74,8 @@ class _WrongOutput:
         error = abs(got - expected)
         if _mostly(self._sampled(self.evidence.untouched)):
             return "never written"
+        if self.guards.answers.data.extreme and _mostly(~np.isfinite(got)):
+            return "not finite on very large or small inputs, as from exp without the maximum subtracted, or 0 / 0"
         if _mostly(np.isnan(got)):
             return (
                 "NaN, from reading outside an input, shared memory that is not yet written, "
@@ -126,7 +128,8 @@ class _WrongOutput:
         evidence = self.evidence
         for flat in self.first:
             at = tuple(map(int, np.unravel_index(flat, self.wrong.shape)))
-            within = f" +- {evidence.bounds[at]:.2g}" if evidence.bounds is not None and evidence.bounds[at] else ""
+            bound = 0 if evidence.bounds is None or self.guards.answers.data.finite_only else evidence.bounds[at]
+            within = f" +- {bound:.2g}" if bound else ""
             got, expected = (self._shown(float(values[at])) for values in (evidence.got, evidence.expected))
             yield f"{self.name}{list(at)} = {got}, expected {expected}{within}"
 
