@@ -99,15 +99,15 @@ def kernel_tuner_sweep() -> None:
 def sweep(folder: Path) -> Iterator[str]:
     case = f"- {{name: t, op: gemm, m: {SIDE}, n: {SIDE}, k: {SIDE}, solutions: all, bench: true}}"
     peer = f"import runpy; runpy.run_path({__file__!r})['kernel_tuner_sweep']()"
-    # The driver keeps a cache of compiles too.
-    ours, theirs = (
-        {name: str(folder / side / name) for name in ("KERNRIG_CACHE", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH")}
-        for side in ("ours", "theirs")
-    )
-    seconds_of(folder, "-c", "import kernel_tuner, cupy, kernrig.session.rig, kernrig.worker.executor")  # into memory
-    for cache in ("empty", "warm"):
+    # The first turn only brings both sides' libraries and bytecode into memory. The driver caches compiles too.
+    for cache, place in ((None, "first"), ("empty", "second"), ("warm", "second")):
+        ours, theirs = (
+            {name: str(folder / place / side / name) for name in ("KERNRIG_CACHE", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH")}
+            for side in ("ours", "theirs")
+        )
         mine, tuner = pytest_seconds(folder, case, **ours), seconds_of(folder, "-c", peer, **theirs)
-        yield f"48 solutions, {cache} cache: {mine:.2f} s; Kernel Tuner {tuner:.2f} s"
+        if cache:
+            yield f"48 solutions, {cache} cache: {mine:.2f} s; Kernel Tuner {tuner:.2f} s"
 
 
 def small(folder: Path) -> Iterator[str]:

@@ -21,10 +21,10 @@ class ScriptedWorker(InProcess):
     def target(self):
         return replace(super().target(), device=self.script.get("device", "Test GPU"))
 
-    def check(self, job):
+    def verdict(self, job):
         if self.script.get(job.case.name) == "interrupt":
             raise KeyboardInterrupt
-        return replace(super().check(job), registers=self._settings.device)
+        return replace(super().verdict(job), registers=self._settings.device)
 
     def time(self, jobs, sampling):
         return [Result("passed", timing=self._timing(job, sampling.min_rounds)) for job in jobs]

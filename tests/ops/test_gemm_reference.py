@@ -16,7 +16,8 @@ def test_flushed_fp16_operands_are_right_only_where_the_hardware_flushes(arch, a
     (case,) = cases_from_text("{op: gemm, cases: [{m: 1, n: 1, k: 2, dtype: fp16}]}", Path("t.yaml"), ops)
     a, b = np.array([[2.0**-15, 2.0**-10]]), np.array([[1.0], [1.0]])
     inputs = {"a": SimpleNamespace(values=a), "b": SimpleNamespace(values=b)}
-    question = Question(np, case.problem, 0, inputs, given_pass(ops["gemm"], case, ""), Numerics(), None, arch)
+    data = given_pass(ops["gemm"], case, "")
+    question = Question(np, case.problem, 0, inputs, data, Numerics(), None, lambda x, factor: abs(x) * factor, arch)
     expected = ops["gemm"].reference(question)["c"]
     assert expected.values == 2.0**-15 + 2.0**-10
     assert (expected.bound >= 2.0**-15) == allowed

@@ -43,7 +43,7 @@ def question_of(problem, x=None):
     shape = problem.tensors["x"].views[0].shape
     x = np.arange(1, math.prod(shape) + 1).reshape(shape) if x is None else np.array(x)
     operand = SimpleNamespace(bits=x, values=x.astype(float))
-    return Question(np, problem, 0, {"x": operand}, None, Numerics(), None)
+    return Question(np, problem, 0, {"x": operand}, None, Numerics(), None, None)
 
 
 def moved(op, **fields):

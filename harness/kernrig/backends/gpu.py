@@ -3,22 +3,20 @@
 import ctypes
 import struct
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import cupy
 from cupy.cuda import driver, runtime
 
-from kernrig.backends.compilers import compile_program
 from kernrig.backends.cuda_device import CudaDevice
+from kernrig.backends.own_programs import GPU_SUPPORT, start_compiling
 from kernrig.backends.protocol import Step
 from kernrig.core.errors import DeviceFault, RigError
 from kernrig.core.formulas import Array
 from kernrig.core.planner import Launch
-from kernrig.core.program import Binary, Program
+from kernrig.core.program import Binary
 from kernrig.core.target import PRESETS, Target
 
-_SUPPORT = Program(Path(__file__).with_name("device") / "support.cu", ("hold", "evict", "poison_shared"))
 _MAX_DYNAMIC_SHARED = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
 _SHARED_WITHOUT_ASKING = 48 << 10
 
@@ -60,7 +58,7 @@ class GpuBackend:
             self._pages = FencedPages(device)
         self._modules: dict[str, int] = {}
         self._functions: dict[tuple[str, str], int] = {}
-        self._support = compile_program(_SUPPORT, self.target)
+        self._support = start_compiling(GPU_SUPPORT, self.target).result()
         limit = self.target.shared_limit
         launch = Launch((), (self.target.sm_count,), (256,), limit)
         self._poison_shared = self.support_step("poison_shared", launch, struct.pack("i", limit // 4))

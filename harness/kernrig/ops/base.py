@@ -80,6 +80,7 @@ class Question:
     data: Pass
     numerics: Numerics
     round: Rounder
+    magnitudes: Callable[[Array, float], Array]  # |x| times a factor, and 0 where x is not finite
     arch: str = ""  # of the device, for what its hardware does to every kernel
 
 

@@ -128,26 +128,24 @@ class Lab:
         is_wanted = item.case.bench is not None or options.rig_tune
         return is_wanted and self._rig.benchmarks.timed and not (options.rig_debug or options.rig_fuzz)
 
-    def check(self, job: Job) -> tuple[Result, str]:
+    def check(self, job: Job, following: Job | None = None) -> tuple[Result, str]:
         """The verdict, and what the kernel printed."""
-        worker = self._rig.worker
-        return worker.check(job), worker.take_output()
+        return self._rig.worker.check(job, following)
 
-    def _check_ahead(self, item: CaseItem) -> None:
-        """Give the worker the next test, if that is ready and certain to be checked."""
-        options = self._rig.options
-        following = self._items[self._places[item] + 1 : self._places[item] + 2]
-        for each in () if self._rig.is_distributed or options.rig_fuzz else following:
-            order = self._orders.get(each)
-            is_certain = not (self._is_timed(each) or each.case.xfail or next(each.iter_markers(), None))
-            if is_certain and isinstance(order, Order) and order.is_ready:
-                self._rig.worker.check_ahead(order.completed)
+    def _following(self, item: CaseItem) -> Job | None:
+        """The next test's job, if that is ready and certain to be checked."""
+        place = self._places[item] + 1
+        if place == len(self._items) or self._rig.is_distributed or self._rig.options.rig_fuzz:
+            return None
+        following = self._items[place]
+        order = self._orders.get(following)
+        is_certain = not (self._is_timed(following) or following.case.xfail or next(following.iter_markers(), None))
+        return order.completed if is_certain and isinstance(order, Order) and order.is_ready else None
 
     def _time(self, jobs: Sequence[Job]) -> list[Result]:
         if self._rig.targets[0].backend == "cpu":  # compilers would compete for the cores that are being timed
             wait([order.binary for order in self._orders.values() if isinstance(order, Order) and order.binary])
         results = self._rig.worker.time(jobs, self._rig.benchmarks.sampling)
-        self._rig.worker.take_output()
         if len(results) == len(jobs):
             return results
         # One of them stopped them all, and only separate runs can tell which.
@@ -175,10 +173,7 @@ class Lab:
         if item in self._results:
             return self._results.pop(item)
         if not self._is_timed(item):
-            checked, output = self.check(job)
-            if checked.ok:  # a failure may end the run
-                self._check_ahead(item)
-            return checked, output
+            return self.check(job, self._following(item))
         jobs: dict[CaseItem, Job] = {}
         # Each is checked as soon as it is compiled, while the compilers work on the rest.
         for done, rival in enumerate(rivals := self._by_case[id(item.case)]):

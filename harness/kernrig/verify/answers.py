@@ -174,7 +174,9 @@ class Answers:
     def question(self, group: int) -> Question:
         operands = {name: _Operand(source, group) for name, source in self._inputs.items()}
         elements, problem, arch = self.elements, self.case.problem, self.elements.backend.target.arch
-        return Question(elements.xp, problem, group, operands, self.data, self.numerics, elements.round, arch)
+        return Question(
+            elements.xp, problem, group, operands, self.data, self.numerics, elements.round, elements.magnitudes, arch
+        )
 
     @cached_property
     def outputs(self) -> Mapping[str, Answer]:

@@ -2,30 +2,21 @@
 
 import struct
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, lru_cache
-from pathlib import Path
 
 import numpy as np
 
-from kernrig.backends.compilers import compile_program
 from kernrig.backends.protocol import Backend, Step
 from kernrig.core.data import Fill
-from kernrig.core.dtypes import DType
+from kernrig.core.dtypes import FP64, DType
 from kernrig.core.formulas import Array
 from kernrig.core.integers import cdiv
 from kernrig.core.planner import Launch
 from kernrig.core.problem import MAX_RANK, View
-from kernrig.core.program import Binary, Program
+from kernrig.verify.programs import binaries_by_entry
 
-_FOLDER = Path(__file__).with_name("device")
-_SOURCES = {
-    "generate.cu": ("generate",),
-    "convert.cu": ("decode_all", "encode_all", "round_all", "scatter", "gather"),
-    "judge.cu": ("spoil", "judge", "survey"),
-}
 _THREADS = 256
 _BLOCKS_PER_SM = 32
 _SEGMENT = struct.Struct(f"{4 + 2 * MAX_RANK}q")
@@ -82,12 +73,7 @@ class Elements:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.xp = backend.xp
-        # In the background, so that the kernels under test can compile meanwhile.
-        pool = ThreadPoolExecutor(len(_SOURCES))
-        self.binaries: dict[str, Future[Binary]] = {}
-        for name, entries in _SOURCES.items():
-            program = Program(_FOLDER / name, entries, host=backend.target.backend == "cpu")
-            self.binaries |= dict.fromkeys(entries, pool.submit(compile_program, program, backend.target))
+        self.binaries = binaries_by_entry(backend.target)
         self._resident = lru_cache(maxsize=256)(self.upload)
 
     def upload(self, data: bytes) -> Array:
@@ -159,3 +145,9 @@ class Elements:
         rounded = self.xp.array(values, np.float64, order="C")
         self.step("round_all", dtype, rounded.size, values=rounded)()
         return rounded
+
+    def magnitudes(self, values: Array, factor: float) -> Array:
+        values = self.xp.ascontiguousarray(values, np.float64)
+        scaled = self.xp.empty_like(values)
+        self.step("magnitudes", FP64, values.size, rule=Rule(relative=factor), bits=values, values=scaled)()
+        return scaled

@@ -21,16 +21,24 @@ _PR_SET_PDEATHSIG = 1
 
 
 def _start_cuda(connection: Connection, settings: Settings) -> bool:
-    """What can go on while NumPy and CuPy are imported. Returns whether it sent the target."""
-    is_sent = False
-    with suppress(OSError, RigError):  # opening the device meets the same error, and explains it
-        if settings.backend == "cuda":
-            device = CudaDevice(settings.device_index)
-            connection.send(device.target)
-            is_sent = True
-            with DeviceLock(device.bus_id).held(alone=False):
-                device.create_context()
-    return is_sent
+    """What can go on while NumPy and CuPy are imported. Returns whether it sent the target.
+
+    Opening the device meets any error again, and explains it.
+    """
+    try:
+        device = CudaDevice(settings.device_index)
+        target = device.target
+    except OSError:
+        return False
+    connection.send(target)
+    from kernrig.backends.own_programs import GPU_SUPPORT, start_compiling
+    from kernrig.verify.programs import binaries_by_entry
+
+    start_compiling(GPU_SUPPORT, target)
+    binaries_by_entry(target)
+    with suppress(OSError, RigError), DeviceLock(device.bus_id).held(alone=False):
+        device.create_context()
+    return True
 
 
 def serve(connection: Connection, parent: int) -> None:
@@ -44,7 +52,7 @@ def serve(connection: Connection, parent: int) -> None:
     settings, sys.path[:] = connection.recv()
 
     with ThreadPoolExecutor(1) as thread:
-        has_sent_target = thread.submit(_start_cuda, connection, settings)
+        head_start = thread.submit(_start_cuda, connection, settings) if settings.backend == "cuda" else None
         from kernrig.worker.executor import Executor
 
     try:
@@ -52,7 +60,7 @@ def serve(connection: Connection, parent: int) -> None:
     except RigError as error:
         connection.send(error)
         return
-    if not has_sent_target.result():
+    if not (head_start and head_start.result()):
         connection.send(executor.target())
     connection.send(executor.driver_version())
     while True:

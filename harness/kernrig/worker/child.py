@@ -84,11 +84,11 @@ class Child:
             self._greetings.append(greeting)
         return self._greetings[index]
 
-    def send(self, method: str, *arguments: Any) -> None:
+    def send(self, request: bytes) -> None:
         assert self._running is not None
         try:
             with suppress(ConnectionError):  # found again by whoever waits for the answer
-                self._running[1].send((method, arguments))
+                self._running[1].send_bytes(request)
         except BaseException:
             self.close()  # it may hold half a request
             raise

@@ -74,7 +74,7 @@ class Executor:
             return [Result("crashed", str(fault))]
         return [Result("error", message)]
 
-    def check(self, job: Job) -> Result:
+    def verdict(self, job: Job) -> Result:
         def work() -> list[Result]:
             binder, limit = Binder(self._device.backend, job), launch_limit(self._settings, job)
             return [binder.describe(self._verifier.check(job, binder.bind, lambda: self._watch(limit)))]

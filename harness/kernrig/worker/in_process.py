@@ -1,12 +1,9 @@
 """A worker without a process of its own, for debuggers and profilers."""
 
-from kernrig.core.job import Job
+from kernrig.core.job import Job, Result
 from kernrig.worker.executor import Executor
 
 
 class InProcess(Executor):
-    def take_output(self) -> str:
-        return ""  # kernels print straight to the terminal
-
-    def check_ahead(self, job: Job) -> None:
-        """There is no other process to get ahead in."""
+    def check(self, job: Job, following: Job | None = None) -> tuple[Result, str]:
+        return self.verdict(job), ""  # kernels print straight to the terminal

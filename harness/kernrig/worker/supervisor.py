@@ -1,5 +1,6 @@
 """Giving jobs to a worker process, and turning its death into one test's failure."""
 
+import pickle
 import signal
 from collections.abc import Sequence
 
@@ -25,15 +26,15 @@ class Supervisor:
 
     def __init__(self, child: Child) -> None:
         self._child = child
-        self.target, self.driver_version, self.take_output = child.target, child.driver_version, child.take_output
+        self.target, self.driver_version = child.target, child.driver_version
         self._ahead: Job | None = None
 
     def _request(self, method: str, *arguments: object) -> None:
         if self._ahead:  # its test did not run after all
             self._results(self._ahead)
-            self.take_output()
+            self._child.take_output()
         self._child.driver_version()
-        self._child.send(method, *arguments)
+        self._child.send(pickle.dumps((method, arguments)))
 
     def _results(self, job: Job) -> list[Result]:
         self._ahead = None
@@ -41,7 +42,7 @@ class Supervisor:
             answer = self._child.receive()
             results: list[Result] = answer if isinstance(answer, list) else [answer]
         except Died as death:
-            last_words = self.take_output().splitlines()[-_LAST_WORDS:]
+            last_words = self._child.take_output().splitlines()[-_LAST_WORDS:]
             results = [Result("crashed", "\n".join([self._cause(death.status, job), *last_words]))]
         if results[0].outcome == "crashed":
             self._child.close()
@@ -56,20 +57,22 @@ class Supervisor:
         killer = signal.Signals(-status)
         return f"{_DEATHS.get(killer, 'the kernel crashed')} ({killer.name})"
 
-    def check(self, job: Job) -> Result:
+    def check(self, job: Job, following: Job | None = None) -> tuple[Result, str]:
+        """The verdict, and what the kernel printed. The worker goes on to `following` while pytest reports this one."""
         if job is not self._ahead:
-            self._request("check", job)
-        return self._results(job)[0]
-
-    def check_ahead(self, job: Job) -> None:
-        """Start on the job that `check` is likely to get next, while pytest reports the last one."""
-        if self._child.is_ready and not self._ahead:
-            self._request("check", job)
-            self._ahead = job
+            self._request("verdict", job)
+        request = pickle.dumps(("verdict", (following,)))  # while the worker is busy
+        result, output = self._results(job)[0], self._child.take_output()
+        if following and result.ok:  # a failure may end the run
+            self._child.send(request)
+            self._ahead = following
+        return result, output
 
     def time(self, jobs: Sequence[Job], sampling: Sampling) -> list[Result]:
         self._request("time", jobs, sampling)
-        return self._results(jobs[0])
+        results = self._results(jobs[0])
+        self._child.take_output()  # the checks have shown it already
+        return results
 
     def ceilings(self, operands: DType | None) -> Ceilings | None:
         self._request("ceilings", operands)

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import cache
-from typing import Any
 
 from kernrig.core.data import Expected, Fill, Pattern
 from kernrig.core.dtypes import FP16, FP32, INT32
@@ -92,15 +90,6 @@ def _extra_inputs(question: Question) -> dict[str, Array]:
     return {name: d[:, None] if shape == "m" else d for (name, d), shape in zip(values.items(), shapes, strict=True)}
 
 
-@cache
-def _magnitudes(xp: Any) -> Any:
-    """|x| times a factor, and 0 where x is not finite. For CuPy that is one kernel to compile and launch."""
-    if xp.__name__ == "numpy":
-        return lambda values, factor: xp.where(xp.isfinite(values), abs(values) * factor, 0.0)
-    body = "y = fabs(x) <= 1.7976931348623157e308 ? fabs(x) * factor : 0.0"
-    return xp.ElementwiseKernel("float64 x, float64 factor", "float64 y", body, "kernrig_magnitude")
-
-
 def _is_ordinary(question: Question) -> bool:
     """Data such as timing uses, summed in fp32 or wider, stays far from overflow and underflow."""
     problem, fills = question.problem, (each[question.group] for each in question.data.fills.values())
@@ -125,11 +114,11 @@ def _scaled_sum(question: Question, a: Bounded, b: Bounded) -> Bounded:
     # Integers round only once they are converted, which split-K does for each of a few partial sums.
     roundings = min(k, SPARSE_TERMS) if sums_integers else k
     if not problem.tensors["c"].dtype.is_integer and (relative := _relative_error(question, roundings)):
-        error = _magnitudes(xp)(a_values, relative * abs(alpha)) @ _magnitudes(xp)(b_values, 1.0)
+        error = question.magnitudes(a_values, relative * abs(alpha)) @ question.magnitudes(b_values, 1.0)
         # A kernel may start its sums from these.
         starts = [each for each in (old, *_extra_inputs(question).values()) if each is not None]
         for start in starts:
-            error += _magnitudes(xp)(start, relative)
+            error += question.magnitudes(start, relative)
         if sums_integers and alpha == 1 and not starts:
             error = xp.where(error > relative * 2.0 ** summing_bits(problem, question.numerics), error, 0.0)
         if may_leave_range and not problem.acc.is_integer:

@@ -13,6 +13,14 @@ ENTRY round_all(const Task task) {
     FOR_ELEMENTS(i, task.count) task.values[i] = round_to(task.values[i], task.format);
 }
 
+// |x| times the rule's relative part, and 0 where x is not finite.
+ENTRY magnitudes(const Task task) {
+    FOR_ELEMENTS(i, task.count) {
+        const double x = ((const double*)task.bits)[i];
+        task.values[i] = is_finite(x) ? fabs(x) * task.rule.relative : 0;
+    }
+}
+
 // Without dense bits, it stores `word` in every element.
 ENTRY scatter(const Task task) {
     const int size = task.format.size;
