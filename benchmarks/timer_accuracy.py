@@ -1,7 +1,8 @@
 """kernrig's cold-L2 time, and what it costs, against CUPTI's durations and Triton's timers. Needs PyTorch and Triton.
 
 Four kernels spin until they last as long as asked. Three more are plain transposes, whose time depends on the cache.
-CUPTI measures single launches, each after the cache has been emptied by reading a large buffer.
+CUPTI measures single launches, each after the cache has been emptied by reading a large buffer. For the transposes it
+also measures launches in a row, each on its own operands, which have to write back the output of the one before.
 """
 
 import contextlib
@@ -26,7 +27,7 @@ from probes import BLOCK, SOURCE, Probe, write_project
 
 SPINS_US = (1.86, 5.86, 50.85, 500.9)
 SIDES = (1024, 2048, 8192)
-LAUNCHES = 40
+TURNS = 20
 KERNEL = cupy.RawKernel(SOURCE.read_text(), "probe")
 
 
@@ -42,24 +43,23 @@ def launcher(probe: Probe) -> Callable[[], None]:
     return launch
 
 
-def cupti_us(probes: list[Probe]) -> list[float]:
-    launches = [launcher(probe) for probe in probes]
+def cupti_us(probe: Probe, in_a_row: int = 1) -> float:
+    launches = [launcher(probe) for _ in range(in_a_row)]
     large = torch.ones(3 * torch.cuda.get_device_properties().L2_cache_size // 4, device="cuda")
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        for launch in launches * LAUNCHES:
+        for _ in range(TURNS):
             large.sum()
-            launch()
+            for launch in launches:
+                launch()
         torch.cuda.synchronize()
-    events = sorted((each for each in profile.events() if each.name == "probe"), key=lambda each: each.time_range.start)
-    assert len(events) == LAUNCHES * len(probes)
-    return [
-        statistics.median(each.device_time for each in events[index :: len(probes)]) for index in range(len(probes))
-    ]
+    times = [each.device_time for each in profile.events() if each.name == "probe"]
+    assert len(times) == TURNS * in_a_row
+    return statistics.median(times)
 
 
 def calibrated_spins() -> list[Probe]:
     short, long = 10_000, 1_000_000
-    short_us, long_us = cupti_us([Probe("", cycles=short), Probe("", cycles=long)])
+    short_us, long_us = (cupti_us(Probe("", cycles=cycles)) for cycles in (short, long))
     rate = (long - short) / (long_us - short_us)
     return [Probe(f"spin-{us}", cycles=max(0, round(short + (us - short_us) * rate))) for us in SPINS_US]
 
@@ -94,19 +94,20 @@ def triton_time(timer: Callable[..., float], probe: Probe) -> tuple[float, float
 
 def main() -> int:
     probes = [*calibrated_spins(), *(Probe(f"transpose-{side}", side) for side in SIDES)]
-    truths = cupti_us(probes)
+    truths = list(map(cupti_us, probes))
     ours = kernrig_times(probes)
     rows, missed = [], False
     for probe, truth, (record, cost) in zip(probes, truths, ours, strict=True):
         times = [(record["time_us"], cost)]
         times += [triton_time(timer, probe) for timer in (triton.testing.do_bench, triton.testing.do_bench_cudagraph)]
         cells = [f"{us:.2f} ({us / truth - 1:+.1%}) in {seconds * 1e3:.0f} ms" for us, seconds in times]
-        rows.append([probe.name, f"{truth:.2f}", *cells])
+        in_a_row = cupti_us(probe, record["timing"]["copies"]) if probe.name.startswith("transpose") else truth
+        rows.append([probe.name, f"{truth:.2f}", f"{in_a_row:.2f}", *cells])
         is_close = abs(record["time_us"] - truth) <= max(0.03 * truth, 0.15)
         missed |= probe.name.startswith("spin") and not (
             is_close and cost <= 0.05 and record["timing"]["cache"] == "cold"
         )
-    titles = ("CUPTI (us)", "kernrig, cold", "do_bench, cold", "do_bench_cudagraph, hot")
+    titles = ("CUPTI (us)", "in a row", "kernrig, cold", "do_bench, cold", "do_bench_cudagraph, hot")
     print(Table([Column("kernel"), *(Column(title, numeric=True) for title in titles)], rows).as_markdown())
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, Triton {triton.__version__}")
     print(f"Within 3% or 0.15 us, in 50 ms, on each spin: {'no' if missed else 'yes'}")

@@ -10,14 +10,14 @@ _THREAD_LIMIT, _WARP_SIZE, _SM_COUNT, _L2_SIZE, _MAJOR, _MINOR, _SHARED_LIMIT = 
 
 
 @cache
-def _driver() -> ctypes.CDLL:
+def driver_library() -> ctypes.CDLL:
     library = ctypes.CDLL("libcuda.so.1")
     library.cuInit(0)  # if it fails, so does every call
     return library
 
 
 def _call(function: str, *arguments: object) -> None:
-    if status := getattr(_driver(), function)(*arguments):
+    if status := getattr(driver_library(), function)(*arguments):
         raise OSError(f"{function} failed with CUDA error {status}")
 
 

@@ -2,9 +2,8 @@
 
 import ctypes
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
+from kernrig.backends.cuda_device import driver_library
 from kernrig.core.dtypes import DType
 from kernrig.core.errors import RigError
 
@@ -14,12 +13,6 @@ _SWIZZLES = {0: 0, 32: 1, 64: 2, 128: 3}
 _PROMOTIONS = {0: 0, 64: 1, 128: 2, 256: 3}
 _SIZE = 128
 _ALIGNMENT = 64
-
-
-@cache
-def _encoder() -> Any:
-    # Through ctypes, so that planners can import this where cuda-bindings is not installed.
-    return ctypes.CDLL("libcuda.so.1").cuTensorMapEncodeTiled
 
 
 def tensor_map(
@@ -38,7 +31,7 @@ def tensor_map(
     rank = len(shape)
     room = ctypes.create_string_buffer(_SIZE + _ALIGNMENT)
     start = ctypes.addressof(room) + -ctypes.addressof(room) % _ALIGNMENT
-    status = _encoder()(
+    status = driver_library().cuTensorMapEncodeTiled(
         ctypes.c_void_p(start),
         _TYPE_BY_SIZE[dtype.size],
         rank,

@@ -11,9 +11,7 @@ class Controller:
     """The plugin of the process that hands out the tests."""
 
     def __init__(self) -> None:
-        self._slots: dict[
-            Any, tuple[str, int]
-        ] = {}  # of each live worker: its machine, and its place among those there
+        self._slots: dict[Any, tuple[str, int]] = {}  # of each live worker: its machine, and its place there
         self._channels: dict[Any, Any] = {}
         self._joined: set[int] = set()  # the tests that belong to the same case as the one before
 
