@@ -1,5 +1,6 @@
 """How many of the gallery's wrong kernels each rule catches, and how many right ones it fails."""
 
+import argparse
 import json
 import shutil
 import subprocess
@@ -21,12 +22,12 @@ RULES = {
 }
 
 
-def score(defaults: str) -> tuple[str, str]:
+def score(defaults: str, options: list[str]) -> tuple[str, str]:
     with tempfile.TemporaryDirectory() as scratch:
         project = shutil.copytree(GALLERY, Path(scratch) / "gallery")
         for file in (project / "cases").iterdir():
             file.write_text(defaults + file.read_text())
-        command = [sys.executable, "-m", "pytest", "--rig-large", "--rig-json=records.json", *sys.argv[1:]]
+        command = [sys.executable, "-m", "pytest", "--rig-large", "--rig-json=records.json", *options]
         subprocess.run(command, cwd=project, capture_output=True, check=False)
         records = json.loads((project / "records.json").read_text())
     wrong, right = defaultdict(list), defaultdict(list)
@@ -38,6 +39,7 @@ def score(defaults: str) -> tuple[str, str]:
 
 
 if __name__ == "__main__":
+    _, options = argparse.ArgumentParser(description=__doc__, epilog="Options go to pytest.").parse_known_args()
     print("| rule | wrong kernels caught | right kernels failed |\n|---|---|---|")
     for rule, defaults in RULES.items():
-        print("|", " | ".join([rule, *score(defaults)]), "|", flush=True)
+        print("|", " | ".join([rule, *score(defaults, options)]), "|", flush=True)

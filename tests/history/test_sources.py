@@ -48,3 +48,11 @@ def test_place_line_endings_and_neighbours_do_not(root, tmp_path):
     (moved / "mine/main.cu").write_text(FILES["mine/main.cu"], newline="\r\n")
     (moved / "mine/notes.py").write_text("unused")
     assert hashed(moved) == hashed(root)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_includes_are_followed_however_the_file_was_saved(root, encoding):
+    (root / "mine/main.cu").write_text('#include "../common/tile.cuh"\n', encoding=encoding)
+    before = hashed(root)
+    (root / "common/deep.cuh").write_text("// edited\n")
+    assert hashed(root) != before

@@ -44,6 +44,7 @@ PLANNERS = {
     "workspace": ("Plan(workspace={'w': 4})", LAUNCH, "kernrig.Workspace(dtype, size)"),
     "shared": (PLAN, "Launch([], shared=-4)", "shared must be an integer of 0 or more"),
     "entry": (PLAN, "Launch([], entry='transpose')", "entry must be an integer"),
+    "beyond": (PLAN, "Launch([], entry=1)", "entry=1, but the plan's entries are numbered 0 to 0"),
     "array": (PLAN, LAUNCH.replace("4]", "numpy.arange(2)]"), "argument 6 of transpose<16> is array([0, 1]), but"),
 }
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from kernrig.core.kernel import Kernel
 from kernrig.core.options import INCLUDE_FOLDERS, INCLUDED_FILES, named
+from kernrig.core.source_file import parse_source
 
-_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]', re.MULTILINE)
 _IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -19,6 +19,7 @@ def source_hash(kernel: Kernel) -> str:
     options = list(named(kernel.options))
     pending += [Path(value) for name, value in options if name in INCLUDED_FILES]
     include_dirs = [*kernel.include_dirs, *(Path(value) for name, value in options if name in INCLUDE_FOLDERS)]
+    not_source = {path.resolve() for path in (kernel.position.path, kernel.library) if path}
     digests: dict[Path, bytes] = {}
     while pending:
         path = pending.pop().resolve()
@@ -29,11 +30,9 @@ def source_hash(kernel: Kernel) -> str:
         digests[path] = hashlib.sha256(content.replace(b"\r\n", b"\n")).digest()
         if path.suffix == ".py":
             pending += _imported(path, content)
-        else:
+        elif path not in not_source:
             folders = (path.parent, *include_dirs)
-            pending += [
-                folder / name.decode(errors="replace") for name in _INCLUDE.findall(content) for folder in folders
-            ]
+            pending += [folder / name for name in parse_source(content).includes for folder in folders]
     return hashlib.sha256(b"".join(digests.values())).hexdigest()[:16]
 
 

@@ -38,7 +38,7 @@ class Benchmarks:
         self._accept = bool(config.getoption("rig_accept", False))
         self._regressed: set[str] = set()
         self._left_out: set[str] = set()  # collected tests that -k, a sharding plugin or the like removed
-        self._source_hashes: dict[str, str] = {}
+        self._source_hashes: dict[tuple[str, str], str] = {}  # by op and kernel
         save = stock.option("save") or stock.option("autosave") or ("accepted" if self._accept else None)
         tune = bool(config.getoption("rig_tune", False))
         self.sampling = _sampling(stock, is_kept=bool(save or tune or self._wanted))
@@ -65,9 +65,9 @@ class Benchmarks:
         entry = tuning.get((problem.key, kernel.name)) if tuning else None
         if entry is None:
             return None
-        if kernel.name not in self._source_hashes:
-            self._source_hashes[kernel.name] = source_hash(kernel)
-        if entry.source_hash != self._source_hashes[kernel.name]:
+        if (key := (kernel.op, kernel.name)) not in self._source_hashes:
+            self._source_hashes[key] = source_hash(kernel)
+        if entry.source_hash != self._source_hashes[key]:
             return None
         return next((solution for solution in kernel.solutions if plain(solution) == entry.solution), None)
 

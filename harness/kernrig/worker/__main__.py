@@ -55,6 +55,10 @@ def serve(connection: Connection, parent: int) -> None:
         head_start = thread.submit(_start_cuda, connection, settings) if settings.backend == "cuda" else None
         from kernrig.worker.executor import Executor
 
+        with suppress(ImportError):
+            if head_start:
+                import cupy  # noqa: F401
+
     try:
         executor = Executor(settings)
     except RigError as error:

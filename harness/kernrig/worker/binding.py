@@ -149,6 +149,9 @@ class Binder:
         return Pointer(placement.upload(table).address, placement.layouts[name].tensor.dtype, depth=2)
 
     def _source_launch(self, launch: Launch, placement: Placement) -> Step:
+        if launch.entry not in range(count := len(self._job.entries)):
+            message = f"a launch has entry={launch.entry!r}, but the plan's entries are numbered 0 to {count - 1}"
+            raise RigError(message, self._kernel.position_of("plan"))
         binary, name = self._job.binary, self._job.entries[launch.entry]
         assert binary is not None
         entry = binary.entries[name]

@@ -30,6 +30,7 @@ atexit.register(_children.close)
 _keying = threading.Lock()  # or each thread of a pool would search for the compiler and hash our headers afresh
 
 _WORKER_LIMIT = 32  # each holds a compiler in memory
+_NICENESS = 5
 # Compilers read options from these.
 _VARIABLES = (
     "NVCC_PREPEND_FLAGS",
@@ -60,7 +61,10 @@ class CompilePool:
 
     def __init__(self, workers: int | None = None) -> None:
         self._executor = ThreadPoolExecutor(
-            workers or min(len(os.sched_getaffinity(0)), _WORKER_LIMIT), "kernrig-compile"
+            workers or min(len(os.sched_getaffinity(0)), _WORKER_LIMIT),
+            "kernrig-compile",
+            # On Linux this lowers only the thread and its compilers, which then leave the worker a core.
+            lambda: os.nice(_NICENESS),
         )
         self._children = Children()
         self._futures: dict[tuple[Program, Target], Future[Binary]] = {}

@@ -7,8 +7,8 @@ import os
 import re
 from pathlib import Path
 
-from kernrig.backends.compilers.sources import COMMENT_OR_STRING
 from kernrig.backends.compilers.toolchain import Build
+from kernrig.core.source_file import COMMENT_OR_STRING
 
 _BRACKETED = rb"\((?:[^()]|\([^()]*\))*\)"
 _LAUNCH = rb"(?P<launch><< ?<(?!<)[^;]*?>> ?>(?=[\s\\]*\())"

@@ -11,7 +11,7 @@ enum Pattern {
 INLINE double fraction(u64 random) { return double(i64(random >> 11)) * power_of_two(-53); }
 
 INLINE i64 coordinate(const Segment& segment, i64 index, int wanted) {
-    for (int axis = int(segment.rank) - 1; axis > wanted; --axis) split_off(index, segment.shape[axis]);
+    ROLLED for (int axis = int(segment.rank) - 1; axis > wanted; --axis) split_off(index, segment.shape[axis]);
     return wanted ? split_off(index, segment.shape[wanted]) : index;
 }
 
@@ -103,7 +103,7 @@ INLINE u64 make_element(const Fill& fill, const Segment& segment, i64 index, u64
         case COORDINATES: {
             const int width = 8 * f.size / int(segment.rank);
             u64 bits = 0;
-            for (int axis = int(segment.rank) - 1, shift = 0; axis >= 0 && width; --axis, shift += width) {
+            ROLLED for (int axis = int(segment.rank) - 1, shift = 0; axis >= 0 && width; --axis, shift += width) {
                 bits |= (split_off(index, segment.shape[axis]) & ~0ull >> (64 - width)) << shift;
             }
             return as_stored(bits, f);

@@ -13,6 +13,7 @@ struct Segment {
 
 #ifdef KERNRIG_HOST
 #define ENTRY extern "C" void
+#define ROLLED
 #define FOR_GROUPS(group, count) for (i64 group = 0; group < (count); ++group)
 #define FOR_ELEMENTS(i, size) for (i64 i = 0, end = (size); i < end; ++i)
 
@@ -21,16 +22,17 @@ INLINE void raise_to(u64* most, u64 mine) { *most = mine > *most ? mine : *most;
 INLINE int count_ones(u64 bits) { return __builtin_popcountll(bits); }
 #else
 #define ENTRY extern "C" __global__ __launch_bounds__(THREADS) void
+#define ROLLED _Pragma("unroll 1")  // unrolling doubles the time to compile, which a first run waits for
 #define FOR_GROUPS(group, count) for (i64 group = blockIdx.y; group < (count); group += gridDim.y)
 #define FOR_ELEMENTS(i, size) \
-    for (i64 i = i64(blockIdx.x) * THREADS + threadIdx.x, end = (size); i < end; i += i64(gridDim.x) * THREADS)
+    ROLLED for (i64 i = i64(blockIdx.x) * THREADS + threadIdx.x, end = (size); i < end; i += i64(gridDim.x) * THREADS)
 
 template <bool MAX>
 INLINE void reduce(u64* result, u64 mine) {
     __shared__ u64 partial[THREADS];
     if (!__syncthreads_or(mine != 0)) return;
     partial[threadIdx.x] = mine;
-    for (unsigned half = THREADS / 2; half; half /= 2) {
+    ROLLED for (unsigned half = THREADS / 2; half; half /= 2) {
         __syncthreads();
         if (threadIdx.x >= half) continue;
         const u64 other = partial[threadIdx.x + half];
@@ -54,7 +56,7 @@ INLINE i64 split_off(i64& index, i64 length) {
 
 INLINE i64 locate(const Segment& segment, i64 index) {
     i64 offset = segment.offset;
-    for (int axis = int(segment.rank) - 1; axis > 0; --axis) {
+    ROLLED for (int axis = int(segment.rank) - 1; axis > 0; --axis) {
         offset += split_off(index, segment.shape[axis]) * segment.strides[axis];
     }
     return offset + index * segment.strides[0];
