@@ -7,7 +7,7 @@ from kernrig.core.kernel import Numerics
 from kernrig.ops.base import Question
 from kernrig.ops.registry import load_ops
 from kernrig.spec.cases import cases_from_text
-from kernrig.verify.answers import given_pass
+from kernrig.verify.passes import given_pass
 
 
 @pytest.mark.parametrize(("arch", "allowed"), [("gfx90a", True), ("gfx942", False), ("sm_90a", False)])

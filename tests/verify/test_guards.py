@@ -5,8 +5,9 @@ import pytest
 from kernrig.core.kernel import Numerics
 from kernrig.ops.registry import load_ops
 from kernrig.spec.cases import cases_from_text
-from kernrig.verify.answers import Answers, passes_of
+from kernrig.verify.answers import Answers
 from kernrig.verify.guards import Guards
+from kernrig.verify.passes import passes_of
 from kernrig.verify.placement import Layout, Placement
 
 

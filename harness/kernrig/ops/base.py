@@ -69,6 +69,15 @@ class Statement:
             raise FieldError(name, f"{name}: {error.message}") from None
 
 
+# Where an output's "values" or "bounds" will be kept, if anywhere. Computing them there saves a copy, and binds
+# the reference to return that part.
+Room = Callable[[str, str], Array | None]
+
+
+def no_room(output: str, part: str) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class Question:
     """Everything that a reference may look at, for one group of one pass."""
@@ -82,6 +91,7 @@ class Question:
     round: Rounder
     magnitudes: Callable[[Array, float], Array]  # |x| times a factor, and 0 where x is not finite
     arch: str = ""  # of the device, for what its hardware does to every kernel
+    room: Room = no_room
 
 
 class Chooser(Protocol):

@@ -5,57 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
-from kernrig.core.case import Case, Init, Tolerance
+from kernrig.core.case import Case, Tolerance
 from kernrig.core.data import Expected, Fill, Pass, Pattern
 from kernrig.core.errors import RigError
 from kernrig.core.formulas import Array
-from kernrig.core.integers import cdiv
 from kernrig.core.kernel import Numerics
-from kernrig.core.problem import Problem, Tensor, View
-from kernrig.ops.base import Op, Question
+from kernrig.core.problem import Tensor, View
+from kernrig.ops.base import Op, Question, Room, no_room
 from kernrig.verify.elements import Elements, Rule, Test
 
 _CK_TOLERANCES = {8: (1e-5, 3e-6), 4: (1e-5, 3e-6), 2: (1e-3, 1e-3), 1: (1e-3, 1e-3)}  # by element size
-_ENOUGH_ELEMENTS = 64  # of output; with fewer, a faulty kernel can be right by chance
-_MOST_ROUNDS = 32
-_ELEMENTS_TO_SPARE = 1 << 20  # of input, over all rounds
-
-
-def given_pass(op: Op, case: Case, name: str) -> Pass:
-    """The case's own `init`, with ordinary random values for the inputs that it leaves open."""
-    problem = case.problem
-    fills = {
-        tensor.name: tuple(
-            op.fill(problem, tensor, group, case.init.get(tensor.name, Init("none"))) for group in range(problem.count)
-        )
-        for tensor in problem.inputs
-    }
-    return Pass(name, fills, given=True)
-
-
-def passes_of(op: Op, case: Case, numerics: Numerics) -> list[Pass]:
-    """Always two or more, since a kernel may be right on its first launch only."""
-    methods = sorted({init.method for init in case.init.values()} - {"auto", "none"})
-    given = [given_pass(op, case, f"init: {', '.join(methods)}")] if methods else []
-    if given and case.tolerance.rule != "auto":
-        return given * 2
-    made = list(op.passes(case.problem, numerics))
-    if case.tolerance.rule != "auto":
-        made = [replace(each, finite_only=each.extreme) for each in made]
-    if case.tolerance.rule == "exact" and (exact := [each for each in made if each.exact]):
-        made = exact * 2
-    return given + made * _rounds(case.problem)
-
-
-def _rounds(problem: Problem) -> int:
-    """A tiny output is checked on more draws of the data."""
-    written, read = (sum(each.size for each in tensors) for tensors in (problem.outputs, problem.inputs))
-    if not (written and read):
-        return 1
-    return max(1, min(cdiv(_ENOUGH_ELEMENTS, written), _MOST_ROUNDS, _ELEMENTS_TO_SPARE // read))
 
 
 def split(dense: Array, tensor: Tensor) -> list[Array]:
@@ -149,6 +112,42 @@ class Answer:
         return vars(self)
 
 
+class _Dense:
+    """Gathers what is expected of one output, group after group, into one array for each part."""
+
+    def __init__(self, xp: Any, tensor: Tensor) -> None:
+        self._xp, self._tensor = xp, tensor
+        self.parts: dict[str, Array] = {}
+        self._group = self._start = 0
+        self._rooms: dict[str, Array] = {}  # this group's stretch of the parts
+
+    def _kind(self, part: str) -> str:
+        return self._tensor.dtype.bits_name if part == "bits" else "float64"
+
+    def room(self, part: str) -> Array:
+        view = self._tensor.views[self._group]
+        if part not in self.parts:
+            allocate = self._xp.zeros if part == "bounds" else self._xp.empty
+            self.parts[part] = allocate(self._tensor.size, self._kind(part))
+        if part not in self._rooms:
+            self._rooms[part] = self.parts[part][self._start : self._start + view.size].reshape(view.shape)
+        return self._rooms[part]
+
+    def keep(self, expected: Expected) -> None:
+        view = self._tensor.views[self._group]
+        for part, array in (("bits", expected.bits), ("values", expected.values), ("bounds", expected.bound)):
+            if array is None:
+                continue
+            if view.size == self._tensor.size and getattr(array, "shape", None) == view.shape:
+                self.parts[part] = self._xp.ascontiguousarray(array, self._kind(part)).reshape(-1)
+            elif array is not self.room(part):
+                self.room(part)[...] = array
+
+    def advance(self) -> None:
+        self._start += self._tensor.views[self._group].size
+        self._group, self._rooms = self._group + 1, {}
+
+
 def _rule(tolerance: Tolerance, tensor: Tensor, numerics: Numerics) -> Rule:
     match tolerance.rule:
         case "ck" if not tensor.dtype.is_integer:
@@ -171,43 +170,37 @@ class Answers:
     def input_bits(self, name: str) -> Array:
         return self._inputs[name].dense
 
-    def question(self, group: int) -> Question:
+    def question(self, group: int, room: Room = no_room) -> Question:
         operands = {name: _Operand(source, group) for name, source in self._inputs.items()}
         elements, problem, arch = self.elements, self.case.problem, self.elements.backend.target.arch
         return Question(
-            elements.xp, problem, group, operands, self.data, self.numerics, elements.round, elements.magnitudes, arch
+            elements.xp,
+            problem,
+            group,
+            operands,
+            self.data,
+            self.numerics,
+            elements.round,
+            elements.magnitudes,
+            arch,
+            room,
         )
 
     @cached_property
     def outputs(self) -> Mapping[str, Answer]:
         problem = self.case.problem
-        dense: dict[str, dict[str, Array]] = {tensor.name: {} for tensor in problem.outputs}
-        starts = dict.fromkeys(dense, 0)
+        dense = {tensor.name: _Dense(self.elements.xp, tensor) for tensor in problem.outputs}
         with np.errstate(all="ignore"):
             for group in range(problem.count):
-                if not any(tensor.views[group].size for tensor in problem.outputs):
-                    continue
-                found = self.op.reference(self.question(group))
-                for tensor in problem.outputs:
-                    self._keep(dense[tensor.name], tensor, group, starts[tensor.name], found[tensor.name])
-                    starts[tensor.name] += tensor.views[group].size
+                if any(tensor.views[group].size for tensor in problem.outputs):
+                    found = self.op.reference(self.question(group, lambda name, part: dense[name].room(part)))
+                    for name, output in dense.items():
+                        output.keep(found[name])
+                for output in dense.values():
+                    output.advance()
         for source in self._inputs.values():
             vars(source).pop("values", None)
-        return {tensor.name: self._answer(tensor, dense[tensor.name]) for tensor in problem.outputs}
-
-    def _keep(self, dense: dict[str, Array], tensor: Tensor, group: int, start: int, expected: Expected) -> None:
-        xp, view = self.elements.xp, tensor.views[group]
-        parts = {"bits": expected.bits, "values": expected.values, "bounds": expected.bound}
-        for part, array in parts.items():
-            if array is None:
-                continue
-            kind = tensor.dtype.bits_name if part == "bits" else np.float64
-            if view.size == tensor.size and getattr(array, "shape", None) == view.shape:
-                dense[part] = xp.ascontiguousarray(array, kind).reshape(-1)
-                continue
-            if part not in dense:
-                dense[part] = (xp.zeros if part == "bounds" else xp.empty)(tensor.size, kind)
-            dense[part][start : start + view.size].reshape(view.shape)[...] = array
+        return {tensor.name: self._answer(tensor, dense[tensor.name].parts) for tensor in problem.outputs}
 
     def _answer(self, tensor: Tensor, dense: Mapping[str, Array]) -> Answer:
         tolerance = self.op.tolerance if self.case.tolerance.rule == "auto" else self.case.tolerance

@@ -14,11 +14,12 @@ from kernrig.core.errors import RigError
 from kernrig.core.job import Job, Result
 from kernrig.core.kernel import Numerics
 from kernrig.ops.base import Op
-from kernrig.verify.answers import Answers, given_pass, passes_of
+from kernrig.verify.answers import Answers
 from kernrig.verify.elements import Elements
 from kernrig.verify.evidence import dump
 from kernrig.verify.explain import OTHER_STREAM, explain
 from kernrig.verify.guards import Findings, Guards
+from kernrig.verify.passes import given_pass, passes_of
 from kernrig.verify.placement import EMULATED_ALIGNMENT, GPU_ALIGNMENT, Placement, layouts, workspace_tensors
 
 Watch = Callable[[], AbstractContextManager[object]]  # ends the process if what it encloses hangs

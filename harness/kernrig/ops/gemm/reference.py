@@ -105,7 +105,10 @@ def _scaled_sum(question: Question, a: Bounded, b: Bounded) -> Bounded:
     (a_values, a_error), (b_values, b_error) = a, b
     k = a_values.shape[1]
     sums_integers = problem.acc.is_integer and not problem.fields["scales"]
-    total = _integer_product(question, a_values, b_values) if sums_integers else a_values @ b_values
+    if sums_integers:
+        total = _integer_product(question, a_values, b_values)
+    else:
+        total = xp.matmul(a_values, b_values, out=question.room("c", "values"))
     if alpha != 1:
         total = alpha * total
     old = beta * question.inputs["c"].values if beta else None
@@ -114,7 +117,8 @@ def _scaled_sum(question: Question, a: Bounded, b: Bounded) -> Bounded:
     # Integers round only once they are converted, which split-K does for each of a few partial sums.
     roundings = min(k, SPARSE_TERMS) if sums_integers else k
     if not problem.tensors["c"].dtype.is_integer and (relative := _relative_error(question, roundings)):
-        error = question.magnitudes(a_values, relative * abs(alpha)) @ question.magnitudes(b_values, 1.0)
+        factors = question.magnitudes(a_values, relative * abs(alpha)), question.magnitudes(b_values, 1.0)
+        error = xp.matmul(*factors, out=question.room("c", "bounds"))
         # A kernel may start its sums from these.
         starts = [each for each in (old, *_extra_inputs(question).values()) if each is not None]
         for start in starts:
