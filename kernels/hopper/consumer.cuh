@@ -3,8 +3,8 @@
 #include "output.cuh"
 #include "wgmma.cuh"
 
-using Sums = sum_t[TILE_COLUMNS / 2];
-constexpr int PART = smaller(128, TILE_COLUMNS);  // the widest product that fits in registers beside the sums
+using Sums = sum_t[WIDTH / 2];
+constexpr int PART = WIDTH > 128 ? WIDTH / 2 : WIDTH;  // a product that fits in registers beside the sums
 
 INLINE void clear(Sums& sums) {
 #pragma unroll
@@ -15,7 +15,7 @@ template <int most = SLABS>
 INLINE void start_slabs(int slabs, acc_t* sums, u32 left, u32 right, bool accumulate) {
   if constexpr (most > 1)
     if (slabs < most) return start_slabs<most - 1>(slabs, sums, left, right, accumulate);
-  start_product<most * SLAB>(sums, left, right, accumulate);
+  start_product<smaller(WIDTH, most * SLAB)>(sums, left, right, accumulate);
 }
 
 #if !PROMOTES
@@ -88,7 +88,7 @@ INLINE void multiply_and_promote(const Tile& tile, const Place& place, Ring& rin
   for (int step = tile.first_step; step < tile.end_step; ++step, ring.advance()) {
     ring.wait_until_full();
 #pragma unroll
-    for (int part = 0; part < TILE_COLUMNS / PART; ++part) {
+    for (int part = 0; part < WIDTH / PART; ++part) {
       if (part > 0 && part * PART >= tile.slabs * SLAB) break;
       start_product<PART>(product, ring.address() + place.warpgroup * LEFT_BYTES,
                           ring.address() + CONSUMERS * LEFT_BYTES + part * PART * LINE_BYTES, false);
@@ -98,7 +98,7 @@ INLINE void multiply_and_promote(const Tile& tile, const Place& place, Ring& rin
       }
       wait_for_products<0>();
       pin(product);
-      if ((part + 1) * PART >= smaller(TILE_COLUMNS, tile.slabs * SLAB)) Ring::release(ring.stage);
+      if ((part + 1) * PART >= smaller(WIDTH, tile.slabs * SLAB)) Ring::release(ring.stage);
 #pragma unroll
       for (int i = 0; i < PART / 2; ++i)
         sums[part * PART / 2 + i] += sum_t(product[i]) * (row_scale.at(part, i) * column_scale.at(part, i));
@@ -106,31 +106,31 @@ INLINE void multiply_and_promote(const Tile& tile, const Place& place, Ring& rin
   }
 }
 
-// Adds the other blocks' sums to those of the cluster's first. Such a cluster has one tile, so the stages are free.
+// The other blocks send their sums to the cluster's first, which adds them in a fixed order.
 INLINE void gather_sums(Sums& sums) {
-  constexpr int FOURS = TILE_COLUMNS / 8, THREADS = CONSUMERS * WARPGROUP;
+  constexpr int FOURS = WIDTH / 8, THREADS = CONSUMERS * WARPGROUP;
   struct alignas(16) Four {
     sum_t at[4];
   };
-  Four* const mine = (Four*)shared + threadIdx.x;
-  if (cluster_rank() > 0) {
-    named_sync<THREADS>(3);
-#pragma unroll
-    for (int i = 0; i < FOURS; ++i)
-      mine[i * THREADS] = {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]};
-  }
-  cluster_arrive();
+  const Four* const mine = (const Four*)(shared + PARTIALS_OFFSET) + threadIdx.x;
   cluster_wait();
-  if (cluster_rank() == 0) {
-#pragma unroll(TILE_COLUMNS <= 32 ? SPLIT_K : 1)
-    for (int rank = 1; rank < SPLIT_K; ++rank)
+  if (cluster_rank() > 0) {
+    const u32 to = in_block(shared_address(mine + (cluster_rank() - 1) * FOURS * THREADS), 0);
 #pragma unroll
-      for (int i = 0; i < FOURS; ++i) {
-        const Four four = bits_as<Four>(load_from_cluster(in_block(shared_address(mine + i * THREADS), rank)));
-        for (int j = 0; j < 4; ++j) sums[4 * i + j] += four.at[j];
-      }
+    for (int i = 0; i < FOURS; ++i) {
+      const Four four{sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]};
+      send(to + i * THREADS * sizeof(Four), bits_as<uint4>(four), in_block(Ring::gathered(), 0));
+    }
+    return;
   }
-  cluster_arrive();  // the kernel waits for this before it ends, so the sums outlive their reader
+  barrier_wait<true>(Ring::gathered(), 0);
+#pragma unroll(WIDTH <= 32 ? SPLIT_K : 1)
+  for (int other = 0; other < SPLIT_K - 1; ++other)
+#pragma unroll
+    for (int i = 0; i < FOURS; ++i) {
+      const Four four = mine[(other * FOURS + i) * THREADS];
+      for (int j = 0; j < 4; ++j) sums[4 * i + j] += four.at[j];
+    }
 }
 
 // The inputs' own loads were started by the caller, under the last product.

@@ -1,147 +1,164 @@
-"""What a tiling costs on a problem, in clock cycles. The constants are fitted to an H100's times on random problems."""
+"""What a tiling costs on a problem, in clock cycles. The constants are fitted to an H100's times on random problems.
 
-from collections.abc import Sequence
+benchmarks/planner_regret.py shows how much the choices lose against the best solution.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from math import gcd
 
-from .matrices import LINE_BYTES, cdiv
+from kernrig import cdiv
+
+from .matrices import ALIGNMENT, LINE_BYTES
 from .schedule import Schedule, Shape, deal, tiles_in_order
 from .tiling import Tiling
 
-_START = 3400  # the launch, the first load and the last store
-_TABLES = 2900  # reading the schedule and its tensor maps, which a single wave over one group is spared
-_CLUSTER_START = 840
-_LAST_SLAB = 400  # for each slab of the last tile, whose stores nothing hides
+_START = 3200  # the launch, the first load and the last store
+_CLUSTER_START = 130
+_LISTS_START = 1100  # reading the schedule and its tensor maps
+_LISTED_BLOCK = 9.3  # and for each block that does so
+_REPACK_START = 2600
+_REPACK_BYTES_PER_CYCLE = 1100
+_LAST_PANEL = 100  # for each 16-bit panel of the last tile, whose stores nothing hides
 
-_LINE = 0.94  # for TMA to load an aligned line
-_LATENCY = 1600  # of a load from cold memory
-_STEP_FLOOR = 140  # the barriers and instructions of one step
-_PROMOTION = 80
+_LINE = 1.4  # to take a line into shared memory
+_UNHIDDEN = 0.15  # the part of that time which the products do not hide
+_DIRECT_LINE = 6.8  # for threads to load one
+_LATENCY = 1800  # of a load from cold memory
+_STEP_FLOOR = 160  # the barriers and instructions of one step
+_LONE_WARPGROUP = 0.13  # nothing fills the gaps between its products
+_PROMOTION = 100
 _FINE_SCALE = 12  # for each column, where a step has a scale for every one
-_TILE = 1100  # between two tiles' main loops
-_SLAB = 86  # and for each warpgroup's slab of results
-_GATHER = 1900
-_GATHER_BYTES_PER_CYCLE = 22
+_TILE = 950  # between two tiles' main loops
+_LISTED_TILE = 400
+_PANEL = 320  # for each 16-bit panel of results
+_UNALIGNED_SLAB = 620  # for threads to store a slab
+_GATHER = 430
+_GATHER_BYTES_PER_CYCLE = 29
 
-_L2_BYTES_PER_CYCLE = 4900
-_MEMORY_BYTES_PER_CYCLE = 1700
-# Blocks that start together and lie near each other have their loads of the same line merged, though not all of them.
+_MEMORY_BYTES_PER_CYCLE = 1800
+_IDLE_MEMORY = 0.13  # the bandwidth lost as multiprocessors stand idle
+_L2_BYTES_PER_CYCLE = 5200
+_L2_DRAG = 0.058  # its traffic takes power from the tensor cores, even when it is not the limit
+_STORE_WEIGHT = 0.59
+_LINE_WEIGHTS = {128: 1.0, 64: 1.18, 32: 1.33, 16: 2.1}  # by alignment: a line that straddles two is two requests
+_CROWDING = 54  # in lines: all blocks read a small operand from the same few slices of L2
+_ZEROS_STEPS = 1.7  # what the zeros past the end of k cost, which come from L2 too and are never merged
+# Blocks that lie near each other and keep in step have their loads of the same line merged. These parts are not.
 _NEIGHBOURS = 16
-_UNMERGED = 0.6
+_UNMERGED_ALIGNED = 0.15
+_UNMERGED_STRADDLING = 0.54
+_UNMERGED_IN_CLUSTERS = 0.78
+_UNMERGED_IN_WAVES_OF_CLUSTERS = 0.68
+_UNMERGED_IN_WAVES = 0.66
 
 _MOST_SCHEDULES = 6
 
 
-def line_weight(stride_bytes: int) -> float:
-    """What a line costs to load, against one that fills a cache line."""
-    return 1.0 if stride_bytes % LINE_BYTES == 0 else 1.4 if stride_bytes % 32 == 0 else 2.7
-
-
-@dataclass(frozen=True)
-class Workload:
-    """A problem, turned one way or the other."""
-
-    shapes: Sequence[Shape]
-    bytes_moved: int
-    promotes: bool
-    has_fine_scales: bool
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Estimate:
     tiling: Tiling
-    workload: Workload
-    sm_count: int
 
     @property
-    def shapes(self) -> Sequence[Shape]:
-        return self.workload.shapes
+    def _narrowest(self) -> int:
+        """Listed tiles are cut to multiples of this."""
+        tiling = self.tiling
+        return min(tiling.width, 128 if tiling.work.promotes else 64) if tiling.is_listed else tiling.width
 
-    @cached_property
-    def unit(self) -> int:
-        """Tiles are a multiple of this wide."""
-        return min(self.tiling.columns, 128 if self.workload.promotes else 64)
+    def _panels(self, width: int) -> float:
+        return self.tiling.consumers * width / 64 * self.tiling.work.out_size / 2
 
-    @property
-    def clusters(self) -> int:
-        """How many run at once. Large ones do not pack into every group of multiprocessors."""
-        return max(1, (self.sm_count if self.tiling.cluster <= 2 else self.sm_count * 10 // 11) // self.tiling.cluster)
-
-    def tile_cost(self, shape: Shape, width: int) -> float:
-        tiling, workload = self.tiling, self.workload
-        products = tiling.consumers * max(2 * width, 64 + width)  # narrow ones wait for shared memory
-        products += _PROMOTION * workload.promotes + _FINE_SCALE * width * workload.has_fine_scales
-        left = min(tiling.rows, shape.rows) * shape.left_weight
-        loads = _LINE * (left + min(width, shape.columns) * shape.right_weight / tiling.multicast)
-        step = max(products, loads, _STEP_FLOOR, _LATENCY / (tiling.stages - 1)) + 0.04 * loads
-        cost = cdiv(shape.steps, tiling.split_k) * step + _TILE + _SLAB * tiling.consumers * width / 64
+    def _tile_cost(self, shape: Shape, width: int) -> float:
+        tiling, work = self.tiling, self.tiling.work
+        product = max(2 * width, 64 + width)  # narrow ones wait for shared memory
+        products = max(tiling.consumers, 1 + _LONE_WARPGROUP) * product
+        has_fine_scales = work.scale_block % min(128, tiling.width) > 0
+        products += _PROMOTION * work.promotes + _FINE_SCALE * width * has_fine_scales
+        lines = tiling.lines(min(tiling.rows, shape.rows), min(width, shape.columns))
+        if tiling.is_direct:
+            step = products + _DIRECT_LINE * lines
+        else:
+            loads = _LINE * lines
+            step = max(products, loads, _STEP_FLOOR, _LATENCY / (tiling.stages - 1)) + _UNHIDDEN * loads
+        cost = tiling.steps(shape) * step + _TILE + _LISTED_TILE * tiling.is_listed + _PANEL * self._panels(width)
+        if not work.out_aligned:
+            cost += _UNALIGNED_SLAB * width / 64
         if tiling.split_k > 1:
             cost += _GATHER + (tiling.split_k - 1) * tiling.rows * width * 4 / _GATHER_BYTES_PER_CYCLE
         return cost
 
-    def grid(self, shape: Shape, width: int) -> tuple[int, int]:
-        return cdiv(shape.rows, self.tiling.height), cdiv(shape.columns, width)
-
-    @cached_property
-    def single_wave_width(self) -> int:
-        """The narrowest tile with which the only group is done in one wave, or 0."""
-        if len(self.shapes) == 1:
-            for width in range(self.unit, self.tiling.columns + 1, self.unit):
-                down, across = self.grid(self.shapes[0], width)
-                if down * across <= self.clusters and 2 * width > self.tiling.columns:  # else a smaller tiling does it
-                    return width
-        return 0
-
     @cached_property
     def schedule(self) -> Schedule:
-        cost = cache(lambda group, width: self.tile_cost(self.shapes[group], width))
-        tiles = list(tiles_in_order(self.shapes, self.tiling.height, self.tiling.columns, self.unit))
-        if self.tiling.split_k == 1:
-            return deal(tiles, self.clusters, cost, self.unit)
-        # Its sums pass through the ring, so a cluster takes one tile, and the hardware deals them.
-        return Schedule([[tile] for tile in tiles], deal(tiles, self.clusters, cost, self.tiling.columns).end)
+        tiling, shapes = self.tiling, self.tiling.work.shapes
+        cost = cache(lambda group, width: self._tile_cost(shapes[group], width))
+        tiles = tiles_in_order(shapes, tiling.height, tiling.width, self._narrowest)
+        if tiling.split_k == 1:
+            return deal(tiles, tiling.clusters, cost, self._narrowest)
+        # There is room for one tile's partial sums, so a cluster takes one tile, and the hardware deals them.
+        return Schedule([[tile] for tile in tiles], deal(tiles, tiling.clusters, cost, tiling.width).end)
+
+    def _requested_lines(self, shape: Shape, length: int, pitch: int, readers: int, neighbours: float) -> float:
+        """Of an operand that `readers` clusters load, in lines that start at multiples of `pitch` bytes."""
+        tiling, alignment = self.tiling, max(ALIGNMENT, gcd(pitch, LINE_BYTES))
+        if tiling.cluster > 1:
+            unmerged = _UNMERGED_IN_CLUSTERS if tiling.is_single_wave else _UNMERGED_IN_WAVES_OF_CLUSTERS
+        elif not tiling.is_single_wave:
+            unmerged = _UNMERGED_IN_WAVES
+        else:
+            unmerged = _UNMERGED_ALIGNED if alignment == LINE_BYTES else _UNMERGED_STRADDLING
+        share = unmerged + (1 - unmerged) / min(readers, max(1, neighbours))
+        steps = shape.steps * share + _ZEROS_STEPS * shape.has_zeros
+        return (length * _LINE_WEIGHTS[alignment] + _CROWDING) * readers * steps
 
     @cached_property
     def _l2_cycles(self) -> float:
-        lines = 0.0
-        for shape in self.shapes:
-            down, across = self.grid(shape, self.single_wave_width or self.tiling.columns)
-            left, right = shape.rows * shape.left_weight * across, shape.columns * shape.right_weight * down
-            if self.single_wave_width and self.tiling.cluster == 1:
-                left *= _UNMERGED + (1 - _UNMERGED) / min(across, max(1, _NEIGHBOURS / down))
-                right *= _UNMERGED + (1 - _UNMERGED) / min(down, _NEIGHBOURS)
-            lines += shape.steps * (left + right)
-        return lines * LINE_BYTES / _L2_BYTES_PER_CYCLE
+        tiling, work, total = self.tiling, self.tiling.work, 0.0
+        neighbours = _NEIGHBOURS / tiling.cluster
+        for shape in work.shapes:
+            down, across = tiling.grid(shape)
+            right_pitch = gcd(shape.right_stride, 2 * tiling.width * work.right_transposed)
+            lines = self._requested_lines(shape, shape.rows, shape.left_stride, across, neighbours / down)
+            lines += self._requested_lines(shape, shape.columns, right_pitch, down, neighbours)
+            total += lines * LINE_BYTES + _STORE_WEIGHT * shape.rows * shape.columns * work.out_size
+        return total / _L2_BYTES_PER_CYCLE
 
     def _whole_launch(self, busiest_cluster: float) -> float:
-        limits = busiest_cluster, self._l2_cycles, self.workload.bytes_moved / _MEMORY_BYTES_PER_CYCLE
+        tiling, work = self.tiling, self.tiling.work
+        blocks = min(work.sm_count, tiling.tiles * tiling.cluster)
+        memory = work.bytes_moved / _MEMORY_BYTES_PER_CYCLE * (1 + _IDLE_MEMORY * (1 - blocks / work.sm_count))
+        limits = busiest_cluster, self._l2_cycles, memory
         overlapped: float = sum(limit**4 for limit in limits) ** 0.25  # the largest, and more where others come near
-        start = _START + _CLUSTER_START * (self.tiling.cluster > 1) + _TABLES * (not self.single_wave_width)
-        return start + overlapped + _LAST_SLAB * (self.single_wave_width or self.unit) / 64
+        start: float = _START + _CLUSTER_START * (tiling.cluster > 1)
+        if tiling.is_listed:
+            start += _LISTS_START + _LISTED_BLOCK * blocks
+        if tiling.repacks:
+            start += _REPACK_START + work.bytes_repacked / _REPACK_BYTES_PER_CYCLE
+        return start + overlapped + _L2_DRAG * self._l2_cycles + _LAST_PANEL * self._panels(self._narrowest)
 
     @cached_property
     def least_cycles(self) -> float:
         """A bound that needs no schedule: all tiles evenly shared, or the deepest one alone."""
-        if width := self.single_wave_width:
-            return self._whole_launch(self.tile_cost(self.shapes[0], width))
-        total = longest = 0.0
-        for shape in self.shapes:
-            whole, rest = divmod(shape.columns, self.tiling.columns)
-            row = whole * self.tile_cost(shape, self.tiling.columns) if whole else 0.0
-            row += self.tile_cost(shape, cdiv(rest, self.unit) * self.unit) if rest else 0.0
-            total += cdiv(shape.rows, self.tiling.height) * row
-            longest = max(longest, self.tile_cost(shape, self.unit))
-        return self._whole_launch(max(longest, total / self.clusters))
+        tiling = self.tiling
+        if not tiling.is_listed:
+            return self._whole_launch(tiling.waves * self._tile_cost(tiling.work.shapes[0], tiling.width))
+        total, longest, unit = 0.0, 0.0, self._narrowest
+        for shape in tiling.work.shapes:
+            whole, rest = divmod(shape.columns, tiling.width)
+            row = whole * self._tile_cost(shape, tiling.width) if whole else 0.0
+            row += self._tile_cost(shape, cdiv(rest, unit) * unit) if rest else 0.0
+            total += cdiv(shape.rows, tiling.height) * row
+            longest = max(longest, self._tile_cost(shape, unit))
+        return self._whole_launch(max(longest, total / tiling.clusters))
 
     @cached_property
     def cycles(self) -> float:
-        return self.least_cycles if self.single_wave_width else self._whole_launch(self.schedule.end)
+        return self._whole_launch(self.schedule.end) if self.tiling.is_listed else self.least_cycles
 
 
-def cheapest(estimates: Sequence[Estimate]) -> Estimate:
+def cheapest(estimates: Iterable[Estimate]) -> Estimate:
     best, *others = sorted(estimates, key=lambda estimate: estimate.least_cycles)
-    for rank, estimate in enumerate(others):
-        is_affordable = rank < _MOST_SCHEDULES or estimate.single_wave_width
-        if is_affordable and estimate.least_cycles < best.cycles and estimate.cycles < best.cycles:
+    for estimate in others[:_MOST_SCHEDULES]:
+        if estimate.least_cycles < best.cycles and estimate.cycles < best.cycles:
             best = estimate
     return best

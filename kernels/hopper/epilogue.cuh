@@ -23,7 +23,7 @@ struct Place {
 // The kinds of input. The planner lists them in EPILOGUE_INPUTS, in the order of combine()'s parameters.
 // An object holds what a thread needs for one tile; the static functions fetch ahead.
 struct Absent {
-  static constexpr int STAGED_BYTES = 0;
+  static constexpr int STAGED_BYTES = 0, MAP_SLOT = -1;
   static INLINE void prefetch(const Place&) {}
   static INLINE void prefetch_panels(const Record*, int, int) {}
   static INLINE void load_panels(const Record*, int, int, u32, u32) {}
@@ -45,7 +45,7 @@ struct Vector : Absent {
   }
 
   static INLINE void prefetch(const Place& place) {
-    prefetch_to_l2(address(place, threadIdx.x % WARPGROUP * (by_column ? TILE_COLUMNS : 64) / WARPGROUP));
+    prefetch_to_l2(address(place, threadIdx.x % WARPGROUP * (by_column ? WIDTH : 64) / WARPGROUP));
   }
 
   // A thread reads its own two rows, or two columns of each slab for its whole warp.
@@ -70,7 +70,7 @@ struct Vector : Absent {
 // A whole matrix. It follows the tile's operands through the ring, from byte `start` of each slab's room in a stage.
 template <class T, int slot, int start>
 struct Matrix : Absent {
-  static constexpr int STAGED_BYTES = CONSUMERS * Panel<T>::BYTES;
+  static constexpr int STAGED_BYTES = CONSUMERS * Panel<T>::BYTES, MAP_SLOT = slot;
 
   template <class Copy>
   static INLINE void for_each_box(int row, int column, Copy copy) {
@@ -148,6 +148,8 @@ struct Inputs {
   static constexpr int ROOM_BYTES = (Input::STAGED_BYTES + ...);             // the matrices' panels for one slab
   static constexpr int ROOMS = STAGE_BYTES / (ROOM_BYTES ? ROOM_BYTES : 1);  // in a stage
 
+  static INLINE bool has_map(int slot) { return ((slot == Input::MAP_SLOT) || ...); }
+
   static INLINE void prefetch_panels(const Record* records, int row, int column) {
     (Input::prefetch_panels(records, row, column), ...);
   }
@@ -161,11 +163,11 @@ struct Inputs {
     if (ROOM_BYTES && slab % ROOMS == 0) ring.wait_until_full();
     const u32 room = ring.offset() + slab % ROOMS * ROOM_BYTES;
 #pragma unroll
-    for (int pair = 0; pair < SLAB_PAIRS; pair += 2)
+    for (int pair = 0; pair < slab_columns(slab) / 4; pair += 2)
       finish_quad(work, sums + 2 * pair, results + pair, inputs.at(slab, room, pair)...);
     if (ROOM_BYTES && (is_last || (slab + 1) % ROOMS == 0)) {
       publish_to_tma();  // the panels' reads come before TMA's next write to the stage
-      __syncwarp();
+      named_sync<WARPGROUP>(1 + threadIdx.x / WARPGROUP);
       Ring::release(ring.stage);
       ring.advance();
     }

@@ -3,18 +3,16 @@
 import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import kernrig
+from kernrig import cdiv
 
 ALIGNMENT = 16  # of the addresses and strides in a tensor map
 LINE_BYTES = 128
 REPACK_THREADS = 256
 _REPACK_BLOCK_VECTORS = 4 * REPACK_THREADS
 _COPY = struct.Struct("<2Q4qihh")  # Copy in repack.cuh
-
-
-def cdiv(x: int, y: int) -> int:
-    return -(-x // y)
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,15 @@ class Lines:
     @property
     def is_empty(self) -> bool:
         return self.count == 0 or self.length == 0
+
+
+class Box(NamedTuple):
+    """What TMA moves at once. In shared memory its lines are `pitch` bytes apart, even where they are shorter."""
+
+    lines: int
+    length: int
+    pitch: int = LINE_BYTES
+    reads_ahead: bool = False  # L2 fetches the next 128 bytes of each line too, where they pair up
 
 
 class Matrix:
@@ -46,13 +53,11 @@ class Matrix:
         """TMA clips a store to whole 16-byte units, so it would write past the end of a line of any other length."""
         return lines.is_empty or (self.is_aligned(lines) and lines.length * self.dtype.size % ALIGNMENT == 0)
 
-    def tensor_map(self, address: int, lines: Lines, box_lines: int, box_length: int) -> bytes:
-        size = self.dtype.size
-        box_length = min(box_length, LINE_BYTES // size)
+    def tensor_map(self, address: int, lines: Lines, box: Box) -> bytes:
         stride = lines.stride if lines.count > 1 else cdiv(lines.length, ALIGNMENT) * ALIGNMENT
-        swizzle = box_length * size if box_length * size > ALIGNMENT else 0
-        shape, box = (lines.count, lines.length), (box_lines, box_length)
-        return kernrig.tensor_map(address, self.dtype, shape, (stride,), box, swizzle=swizzle, l2_promotion=256)
+        shape, swizzle = (lines.count, lines.length), box.pitch if box.pitch > ALIGNMENT else 0
+        promotion = 256 if box.reads_ahead and stride * self.dtype.size % 256 == 0 else 128
+        return kernrig.tensor_map(address, self.dtype, shape, (stride,), (box.lines, box.length), swizzle, promotion)
 
 
 @dataclass(frozen=True)
@@ -98,20 +103,19 @@ class Repacking:
         return (copy.packed if copy else matrix.lines[group]).stride * matrix.dtype.size
 
     def tensor_maps(
-        self, matrix: Matrix, groups: Sequence[int], buffers: kernrig.Buffers, boxes: Iterable[tuple[int, int]]
+        self, matrix: Matrix, groups: Sequence[int], buffers: kernrig.Buffers, boxes: Iterable[Box]
     ) -> list[bytes]:
         """Maps of the copies where there are any, else of the originals."""
         addresses = buffers.addresses(matrix.name)
-        workspace = buffers.pointer("packed").address if self.copies else 0
         maps, zeros = [], 0
         for group, box in zip(groups, boxes, strict=False):
             address, lines = addresses[group], matrix.lines[group]
             if copy := self.copies.get((matrix.name, group)):
-                address, lines = workspace + copy.start, copy.packed
+                address, lines = buffers.pointer("packed").address + copy.start, copy.packed
             elif lines.is_empty:  # k is 0. A map cannot be empty, and TMA reads zeros all around this one zero.
                 zeros = zeros or buffers.upload(bytes(ALIGNMENT)).address
                 address, lines = zeros, Lines(1, 1, 1)
-            maps.append(matrix.tensor_map(address, lines, *box))
+            maps.append(matrix.tensor_map(address, lines, box))
         return maps
 
     def launch(self, buffers: kernrig.Buffers, entry: int) -> kernrig.Launch:

@@ -5,7 +5,7 @@
 class Output {
  public:
   // Where registers allow, a tile's results are held, and written during the next tile's main loop.
-  static constexpr bool DEFERS = !SINGLE_WAVE && SPLIT_K == 1 && !PROMOTES && (sizeof(c_t) < 4 || TILE_COLUMNS <= 128);
+  static constexpr bool DEFERS = !SINGLE_WAVE && SPLIT_K == 1 && !PROMOTES && (sizeof(c_t) < 4 || WIDTH <= 128);
 
   INLINE Results* results(int slab) { return held[DEFERS ? slab : 0]; }
 
@@ -27,8 +27,8 @@ class Output {
     stage_next(shared_address(shared) + panel);
     if (OUT_ALIGNED) publish_to_tma();
     named_sync<WARPGROUP>(1 + tile.warpgroup);
-    const int column = tile.column + written++ * SLAB;
-    OUT_ALIGNED ? store_by_tma(panel, column) : store_by_threads(panel, column);
+    const int column = tile.column + written * SLAB, columns = slab_columns(written++);
+    OUT_ALIGNED ? store_by_tma(panel, column, columns) : store_by_threads(panel, column, columns);
   }
 
   INLINE void write_all() {
@@ -51,17 +51,18 @@ class Output {
   INLINE void stage_next(u32 panel) const {
     if constexpr (slab + 1 < HELD)
       if (written != slab) return stage_next<slab + 1>(panel);
-    stage(panel, held[slab]);
+    stage(panel, held[slab], slab_columns(DEFERS ? slab : written) / 4);
     keep_apart<slab>();
   }
 
-  static INLINE void stage(u32 panel, const Results* results) {
+  static INLINE void stage(u32 panel, const Results* results, int pairs) {
 #if OUT_BITS == 16
     // Each lane gives the address of one line of one of four 8 x 8 matrices.
     const int line = threadIdx.x % 8, matrix = threadIdx.x % 32 / 8;
     const int row = threadIdx.x % WARPGROUP / 32 * 16 + matrix % 2 * 8;
 #pragma unroll
     for (int pair = 0; pair < SLAB_PAIRS; pair += 4) {
+      if (pair >= pairs) break;
       const int column = pair * 4 + matrix / 2 * 8;
       const u32 offset = OUT_TRANSPOSED ? Out::offset(row, column + line) : Out::offset(row + line, column);
       store_matrices<OUT_TRANSPOSED>(panel + offset, results + pair);
@@ -69,6 +70,7 @@ class Output {
 #else
 #pragma unroll
     for (int pair = 0; pair < SLAB_PAIRS; ++pair) {
+      if (pair >= pairs) break;
       const int row = pair_row(pair), column = pair_column(pair);
       store_shared<(OUT_TRANSPOSED ? 1 : 2) * sizeof(c_t)>(panel + Out::offset(row, column), results[pair]);
       if (OUT_TRANSPOSED)
@@ -77,24 +79,28 @@ class Output {
 #endif
   }
 
-  INLINE void store_by_tma(u32 panel, int column) const {
+  INLINE void store_by_tma(u32 panel, int column, int columns) const {
     if (!is_storer()) return;
     Out::for_each_box(tile.row, column, [&](u32 offset, int x, int y) {
-      tma_store(tile.records + OUT, x, y, shared_address(shared) + panel + offset);
+      const int left = OUT_TRANSPOSED ? columns : column + columns - x;
+      const bool is_whole = !REST || left >= (OUT_TRANSPOSED ? SLAB : Out::BOX_LENGTH);
+      if (!REST || left > 0)
+        tma_store(tile.records + (is_whole ? OUT : OUT_REST), x, y, shared_address(shared) + panel + offset);
     });
     tma_commit();
   }
 
   // Element by element, with a warp's lanes along the contiguous axis.
-  INLINE void store_by_threads(u32 panel, int column) const {
+  INLINE void store_by_threads(u32 panel, int column, int columns) const {
     constexpr int LINES_AT_ONCE = WARPGROUP / Out::LENGTH, BATCH = HELD > 2 ? 4 : 8;
-    const Array out = tile.records[OUT].array;
+    Array out = tile.records[OUT].array;
+    out.columns = min(out.columns, column + columns);
     const int line = threadIdx.x % WARPGROUP / Out::LENGTH, along = threadIdx.x % Out::LENGTH;
     const int x = (OUT_TRANSPOSED ? tile.row : column) + along, y = (OUT_TRANSPOSED ? column : tile.row) + line;
     const int lines_left =
         x < (OUT_TRANSPOSED ? out.rows : out.columns) ? (OUT_TRANSPOSED ? out.columns : out.rows) - y : 0;
-    c_t* to = (c_t*)out.data + y * out.stride + x;
-    __builtin_assume(__isGlobal(to));
+    // The conversions tell the compiler that this is global memory. __builtin_assume crashes NVRTC 13.0 on int4.
+    c_t* to = (c_t*)__cvta_global_to_generic(__cvta_generic_to_global(out.data)) + y * out.stride + x;
 #pragma unroll 1
     for (int first = 0; first < smaller(Out::LINES, lines_left); first += BATCH * LINES_AT_ONCE) {
       c_t values[BATCH];

@@ -1,18 +1,21 @@
 """Host side of the Hopper GEMM: refusals, the choice of tile, the program's macros and its tables."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
 import kernrig
 import numpy as np
+from kernrig import cdiv
 
-from .costs import Estimate, Workload, cheapest, line_weight
+from .choices import is_oversized, tilings
+from .costs import Estimate, cheapest
 from .inputs import ARRAY, FIRST_SLOT, Inputs
-from .matrices import LINE_BYTES, Matrix, Repacking, cdiv
-from .schedule import Schedule, Shape, Tile
-from .tiling import Tiling
+from .matrices import LINE_BYTES, Box, Matrix, Repacking
+from .schedule import BAND_ROWS, Schedule, Shape, Tile
+from .tiling import Tiling, Workload
 
 _PTX_TYPES = {"fp16": "f16", "bf16": "bf16", "fp8_e4m3": "e4m3", "fp8_e5m2": "e5m2", "int8": "s8", "int4": "s8"}
 _MAX_LENGTH = 2**31 - 1024  # TMA's coordinates are 32 bits, and a tile may overhang
@@ -37,17 +40,18 @@ def _check(problem: kernrig.Problem) -> None:
                 raise kernrig.Unsupported(f"{name} has a length over {_MAX_LENGTH} or a stride of a terabyte")
 
 
-def _entry(tile: Tile, shape: Shape, slab: int) -> tuple[int, ...]:
-    """Entry in tiling.cuh."""
-    slabs = cdiv(min(tile.width, shape.columns - tile.column), slab)
-    return tile.group, tile.row, tile.column, shape.steps << 4 | slabs, shape.rows, shape.columns, 0, 0
+def _entry_lists(schedule: Schedule, tiling: Tiling) -> "np.ndarray[Any, Any]":
+    """Entry in tiling.cuh, by cluster and position. Zeros end each list."""
 
+    def entry(tile: Tile) -> tuple[int, ...]:
+        group, row, column, width = tile
+        shape = tiling.work.shapes[group]
+        steps, slabs = max(shape.steps, tiling.split_k), cdiv(min(width, shape.columns - column), tiling.slab)
+        return group, row, column, steps << 4 | slabs, shape.rows, shape.columns, 0, 0
 
-def _entry_lists(schedule: Schedule, shapes: Sequence[Shape], slab: int) -> "np.ndarray[Any, Any]":
-    """Entries by cluster and position. Zeros end each list."""
     table = np.zeros((len(schedule.lists), max(map(len, schedule.lists)) + 1, 8), np.uint32)
     for cluster, tiles in enumerate(schedule.lists):
-        table[cluster, : len(tiles)] = [_entry(tile, shapes[tile.group], slab) for tile in tiles]
+        table[cluster, : len(tiles)] = list(map(entry, tiles))
     return table
 
 
@@ -62,8 +66,6 @@ class HopperGemm(kernrig.Planner):
         self.inputs = Inputs(problem)
         self.groups = [group for group, view in enumerate(problem.tensors["c"].views) if view.size]
         dtype = self.a.dtype
-        self.promotes = self.inputs.scales_each_step or (dtype.size == 1 and not dtype.is_integer)
-        self.is_out_aligned = all(self.c.is_writable(lines) for lines in self.c.lines)
 
         # An operand is transposed where k is not its contiguous axis. The tensor cores take 16-bit ones that way too.
         self.repacking = Repacking()
@@ -75,142 +77,176 @@ class HopperGemm(kernrig.Planner):
         for matrix in self.inputs.matrices:
             self.repacking.add(matrix, self.groups)
 
-        self._shape_lists: dict[tuple[bool, int], list[Shape]] = {}
-        self._estimates: dict[Tiling, Estimate] = {}
+        self._workloads = self._workload(swap=False), self._workload(swap=True)
+        self._chosen: dict[tuple[Any, ...], Estimate] = {}
         self._lists: dict[Tiling, np.ndarray[Any, Any]] = {}
 
-    def _operands(self, tiling: Tiling) -> tuple[Matrix, Matrix]:
-        return (self.b, self.a) if tiling.swap else (self.a, self.b)
+    def _operands(self, swap: bool) -> tuple[Matrix, Matrix]:
+        return (self.b, self.a) if swap else (self.a, self.b)
 
-    def _is_out_transposed(self, tiling: Tiling) -> bool:
-        return bool(self.problem.fields["layout"][2] == "C") != tiling.swap
-
-    def _shapes(self, tiling: Tiling) -> list[Shape]:
-        shapes = []
+    def _workload(self, swap: bool) -> Workload:
+        problem, (left, right), shapes = self.problem, self._operands(swap), []
         for group in self.groups:
-            rows, columns = self.problem.tensors["c"].views[group].shape[:: -1 if tiling.swap else 1]
-            left, right = (line_weight(self.repacking.stride_bytes(each, group)) for each in self._operands(tiling))
-            steps = cdiv(self.problem.tensors["a"].views[group].shape[1] * self.a.dtype.size, LINE_BYTES)
-            if self.inputs.scales_each_step and 0 < steps < tiling.split_k:
-                raise kernrig.Unsupported(f"k has too few blocks of scales to split {tiling.split_k} ways")
-            shapes.append(Shape(rows, columns, max(steps, tiling.split_k), left, right))  # each block needs a step
-        return shapes
+            rows, columns = problem.tensors["c"].views[group].shape[:: -1 if swap else 1]
+            depth = problem.tensors["a"].views[group].shape[1] * left.dtype.size
+            strides = (self.repacking.stride_bytes(each, group) for each in (left, right))
+            shapes.append(Shape(rows, columns, cdiv(depth, LINE_BYTES), depth % LINE_BYTES > 0, *strides))
+        scale = self.inputs.scales[not swap]  # the right operand's
+        copies = self.repacking.copies.values()
+        only_aligns = (copy.matrix in (left, right) and not copy.formula for copy in copies)
+        return Workload(
+            swap,
+            tuple(shapes),
+            left_transposed=self.is_transposed[left],
+            right_transposed=self.is_transposed[right],
+            out_transposed=(problem.fields["layout"][2] == "C") != swap,
+            out_aligned=all(map(self.c.is_writable, self.c.lines)),
+            out_size=self.c.dtype.size,
+            staged_size=self.inputs.staged_size,
+            promotes=self.inputs.scales_each_step or (left.dtype.size == 1 and not left.dtype.is_integer),
+            scales_each_step=self.inputs.scales_each_step,
+            scale_block=scale.block if scale and scale.period else 0,
+            can_load_directly=left.dtype.size == 2 and bool(copies) and all(only_aligns),
+            bytes_moved=problem.bytes_moved,
+            bytes_repacked=self.repacking.size,
+            shared_limit=self.target.shared_limit,
+            sm_count=self.target.sm_count,
+        )
 
-    def _workload(self, tiling: Tiling) -> Workload:
-        key = tiling.swap, tiling.split_k
-        if key not in self._shape_lists:
-            self._shape_lists[key] = self._shapes(tiling)
-        scale = self.inputs.scales[not tiling.swap]  # the right operand's
-        is_fine = bool(scale and scale.period and scale.block % min(128, tiling.columns))
-        return Workload(self._shape_lists[key], self.problem.bytes_moved, self.promotes, is_fine)
+    def _estimates(self, solution: kernrig.Solution) -> list[Estimate]:
+        return list(map(Estimate, tilings(self._workloads[solution["SWAP"]], solution)))
 
     def estimate(self, solution: kernrig.Solution) -> Estimate:
-        tiling = Tiling.of(solution, self.c.dtype.size, self.inputs.staged_size, self.target.shared_limit)
-        right = self._operands(tiling)[1]
-        if self.is_transposed[right] and tiling.columns < 64:
-            raise kernrig.Unsupported(f"a tile under 64 columns needs k to be the contiguous axis of {right.name}")
-        if tiling.stages < 2:
-            raise kernrig.Unsupported("the epilogue's matrices leave no room in shared memory for this tile")
-        if tiling not in self._estimates:
-            self._estimates[tiling] = Estimate(tiling, self._workload(tiling), self.target.sm_count)
-        return self._estimates[tiling]
+        """Of the solution's cheapest tiling."""
+        if (key := tuple(solution.values())) not in self._chosen:
+            self._chosen[key] = cheapest(self._estimates(solution))
+        return self._chosen[key]
 
     def choose(self, solutions: Sequence[kernrig.Solution]) -> kernrig.Solution:
-        possible, estimates = [], []
-        for solution in solutions:
-            try:
-                estimates.append(self.estimate(solution))
-                possible.append(solution)
-            except kernrig.Unsupported:
-                continue
-        if not possible:
-            return solutions[0]  # whose plan gives the reason
-        best = cheapest(estimates) if self.groups else estimates[0]
-        return next(solution for solution, estimate in zip(possible, estimates, strict=True) if estimate is best)
+        fitting = [each for each in solutions if not is_oversized(self._workloads[each["SWAP"]], each)]
+        for offered in (fitting, solutions):
+            owners: dict[Estimate, kernrig.Solution] = {}
+            for solution in offered:
+                with suppress(kernrig.Unsupported):
+                    owners |= dict.fromkeys(self._estimates(solution), solution)
+            if owners:
+                return owners[cheapest(owners)]
+        return solutions[0]  # whose plan gives the reason
 
     def plan(self, solution: kernrig.Solution) -> kernrig.Plan:
-        estimate = self.estimate(solution)
-        tiling, fields, out = estimate.tiling, self.problem.fields, self.c.dtype
-        left, right = self._operands(tiling)
-        has_panels = [self.is_out_aligned, *(isinstance(each, Matrix) for each in self.inputs.present)]
+        tiling, fields, out = self.estimate(solution).tiling, self.problem.fields, self.c.dtype
+        work = tiling.work
+        left, right = self._operands(work.swap)
         defines = {
             "OPERAND_BYTES": left.dtype.size,
             "INTEGER_OPERANDS": int(left.dtype.is_integer),
             "LEFT_TYPE": _PTX_TYPES[left.dtype.name],
             "RIGHT_TYPE": _PTX_TYPES[right.dtype.name],
-            "LEFT_TRANSPOSED": int(self.is_transposed[left]),
-            "RIGHT_TRANSPOSED": int(self.is_transposed[right]),
+            "LEFT_TRANSPOSED": int(work.left_transposed),
+            "RIGHT_TRANSPOSED": int(work.right_transposed),
             "OUT_TYPE": _PTX_TYPES.get(out.name, out.name),
             "OUT_BITS": 8 * out.size,
-            "OUT_TRANSPOSED": int(self._is_out_transposed(tiling)),
-            "OUT_ALIGNED": int(self.is_out_aligned),
+            "OUT_TRANSPOSED": int(work.out_transposed),
+            "OUT_ALIGNED": int(work.out_aligned),
             "SUM_TYPE": "float" if self.inputs.scales_each_step else "acc_t",
             "FACTOR_TYPE": "int" if out.is_integer else "float",
             "HAS_ALPHA": int(fields["alpha"] != 1),
             "HAS_BETA": int(fields["beta"] != 0),
-            "PROMOTES": int(self.promotes),
-            "REPACKS": int(bool(self.repacking.copies)),
-            "SINGLE_WAVE": int(bool(estimate.single_wave_width)),
+            "PROMOTES": int(work.promotes),
+            "REPACKS": int(tiling.repacks),
+            "DIRECT_STEPS": tiling.steps(work.shapes[0]) if tiling.is_direct else 0,
+            "LISTED": int(tiling.is_listed),
+            "SINGLE_WAVE": int(tiling.is_single_wave),
+            "WIDTH": tiling.width,
+            "LEFT_BOX": tiling.boxes[0],
+            "RIGHT_BOX": tiling.boxes[1],
             "STAGES": tiling.stages,
             "STAGE_BYTES": tiling.stage_bytes,
             "STAGING_BYTES": tiling.staging_bytes,
             "RECORDS": FIRST_SLOT + len(self.inputs.present),
-            "PANEL_MAPS": sum(flag << index for index, flag in enumerate(has_panels)),  # by slot, from OUT on
-            **self.inputs.defines(tiling.swap, tiling.rows * tiling.slab),
+            **self.inputs.defines(work.swap, tiling.rows * tiling.slab),
         }
-        if not self.repacking.copies:
+        if not tiling.repacks:
             return kernrig.Plan(("gemm",), defines)
         packed = kernrig.Workspace(kernrig.dtype("int8"), self.repacking.size)
         return kernrig.Plan(("gemm", "repack"), defines, {"packed": packed})
 
-    def _group_records(self, estimate: Estimate, buffers: kernrig.Buffers) -> list[bytes]:
+    def _operand_slots(self, tiling: Tiling, axis: int, buffers: kernrig.Buffers) -> list[list[bytes]]:
+        """Each group's whole, edge and rest map of the left (0) or right (1) operand."""
+        matrix, box = self._operands(tiling.work.swap)[axis], tiling.boxes[axis]
+        if tiling.is_direct:
+            address, lines = buffers.addresses(matrix.name)[self.groups[0]], matrix.lines[self.groups[0]]
+            return [[ARRAY.pack(address, lines.stride, 0, lines.count, lines.length)]] * 3
+        most, sharers = ((tiling.rows, tiling.abreast), (tiling.width, tiling.multicast))[axis]
+        depth = LINE_BYTES // matrix.dtype.size
+        is_read_once = all(tiling.grid(shape)[1 - axis] == 1 for shape in tiling.work.shapes)
+
+        def maps(lengths: Iterable[int]) -> list[bytes]:
+            if self.is_transposed[matrix]:
+                boxes = (Box(depth // sharers, cdiv(length, 8) * 8) for length in lengths)
+            else:
+                boxes = (Box(length, depth, reads_ahead=is_read_once) for length in lengths)
+            return self.repacking.tensor_maps(matrix, self.groups, buffers, boxes)
+
+        whole, edges = maps(repeat(box)), [shape[axis] % most % box for shape in tiling.work.shapes]
+        edge = maps(length or box for length in edges) if any(edges) else whole
+        return [whole, edge, maps(repeat(most % box)) if most % box else whole]
+
+    def _group_records(self, tiling: Tiling, buffers: kernrig.Buffers) -> list[bytes]:
         """Group in tiling.cuh, for each group that has results."""
-        tiling, groups = estimate.tiling, self.groups
-        sized = [(group, shape.rows, shape.columns) for group, shape in zip(groups, estimate.shapes, strict=True)]
-        panel = (tiling.slab, 64) if self._is_out_transposed(tiling) else (64, tiling.slab)
-        slots = []
-        for axis, (matrix, box) in enumerate(zip(self._operands(tiling), (64, tiling.slab), strict=True)):
-            edges = [((shape.rows, shape.columns)[axis] % box or box, LINE_BYTES) for shape in estimate.shapes]
-            slots.append(self.repacking.tensor_maps(matrix, groups, buffers, repeat((box, LINE_BYTES))))
-            slots.append(
-                slots[-1] if self.is_transposed[matrix] else self.repacking.tensor_maps(matrix, groups, buffers, edges)
-            )
-        addresses, lines = buffers.addresses("c"), self.c.lines
-        if self.is_out_aligned:
-            slots.append([self.c.tensor_map(addresses[group], lines[group], *panel) for group in groups])
-        else:
-            slots.append([ARRAY.pack(addresses[group], lines[group].stride, 0, *size) for group, *size in sized])
+        work, groups, rest = tiling.work, self.groups, tiling.width % tiling.slab
+        sized = [(group, shape.rows, shape.columns) for group, shape in zip(groups, work.shapes, strict=True)]
+
+        def panel(matrix: Matrix, columns: int = tiling.slab) -> Box:
+            """Panel in tiling.cuh, or the last box of its first `columns`."""
+            size = matrix.dtype.size
+            length = min(64 if work.out_transposed else tiling.slab, LINE_BYTES // size)
+            lines, used = (columns, length) if work.out_transposed else (64, columns % length or length)
+            return Box(lines, used, length * size)
+
+        def out(box: Box) -> list[bytes]:
+            addresses, lines = buffers.addresses("c"), self.c.lines
+            if work.out_aligned:
+                return [self.c.tensor_map(addresses[group], lines[group], box) for group in groups]
+            return [ARRAY.pack(addresses[group], lines[group].stride, 0, *size) for group, *size in sized]
+
+        (*left, _), (*right, right_rest) = (self._operand_slots(tiling, axis, buffers) for axis in (0, 1))
+        slots = [*left, *right, out(panel(self.c))]
         for each in self.inputs.present:
             if isinstance(each, Matrix):
-                slots.append(self.repacking.tensor_maps(each, groups, buffers, repeat(panel)))
+                slots.append(self.repacking.tensor_maps(each, groups, buffers, repeat(panel(each))))
             else:
                 slots.append([each.record(buffers, *size) for size in sized])
+        if rest:
+            slots += [right_rest, out(panel(self.c, rest))]
         return [b"".join(records) for records in zip(*slots, strict=True)]
 
     def bind(self, solution: kernrig.Solution, buffers: kernrig.Buffers) -> list[kernrig.Launch]:
         if not self.groups:
             return []
         estimate = self.estimate(solution)
-        tiling, first = estimate.tiling, estimate.shapes[0]
-        records = self._group_records(estimate, buffers)
+        tiling = estimate.tiling
+        records = self._group_records(tiling, buffers)
         factors = [self.problem.fields[name] for name in ("alpha", "beta")]
         if self.c.dtype.is_integer:
             packed_factors = struct.pack("<2I", *(factor % 2**32 for factor in factors))
         else:
             packed_factors = struct.pack("<2f", *factors)
         # These are the two forms of Work in tiling.cuh.
-        if width := estimate.single_wave_width:
-            down, across = estimate.grid(first, width)
-            grid = down * tiling.cluster, across
-            entry = struct.pack("<8I", *_entry(Tile(0, 0, 0, width), first, tiling.slab))
-            work = records[0] + (entry + packed_factors).ljust(64, b"\0")
-        else:
+        if tiling.is_listed:
             if tiling not in self._lists:
-                self._lists[tiling] = _entry_lists(estimate.schedule, estimate.shapes, tiling.slab)
+                self._lists[tiling] = _entry_lists(estimate.schedule, tiling)
             lists = self._lists[tiling]
             grid = len(lists) * tiling.cluster, 1
             tables = buffers.upload(b"".join(records)).address, buffers.upload(lists).address
             work = struct.pack("<3Q", *tables, lists.shape[1]) + packed_factors
-        repacks, block = bool(self.repacking.copies), (128 * (tiling.consumers + 1),)
-        gemm = kernrig.Launch([work], grid, block, tiling.shared_bytes, overlaps=repacks)
-        return [self.repacking.launch(buffers, entry=1), gemm] if repacks else [gemm]
+        else:
+            (shape,) = tiling.work.shapes
+            down, across = tiling.grid(shape)
+            grid = (down * tiling.cluster, across) if tiling.is_single_wave else (tiling.clusters * tiling.cluster, 1)
+            steps, band = max(shape.steps, tiling.split_k), min(down, BAND_ROWS // tiling.height)
+            sizes = struct.pack("<6I", shape.rows, shape.columns, steps, down, across, band)
+            work = records[0] + (sizes + packed_factors).ljust(64, b"\0")
+        block = (128 * (tiling.consumers + 1),)
+        gemm = kernrig.Launch([work], grid, block, tiling.shared_bytes, overlaps=tiling.repacks)
+        return [self.repacking.launch(buffers, entry=1), gemm] if tiling.repacks else [gemm]

@@ -2,46 +2,61 @@
 #pragma once
 #include "epilogue.cuh"
 
-// One operand's part of a tile: `length` rows or columns from `first` on, in boxes of `box`.
+// One operand's part of a tile: `length` rows or columns from `first` on, of at most `most`. Each of the blocks that
+// share it loads a part for all: every so many boxes of a plain operand, or some of k in each box of a transposed one.
 // Shared memory past the operand's end keeps what it held, since it only reaches results that are not stored.
-template <bool transposed, int box>
+template <bool transposed, int most, int box, int sharers, Slot whole>
 struct Strip {
-  const Record* maps;
+  const Record* records;
   int first, length;
+  int share;
+  unsigned short ranks;
 
-  INLINE u32 bytes() const { return (transposed ? (length + box - 1) / box * box : length) * LINE_BYTES; }
+  // A box's lines are whole 16-byte units.
+  INLINE u32 bytes() const { return (transposed ? (length + 7) / 8 * 8 : length) * LINE_BYTES; }
 
-  template <int blocks>
-  INLINE void load_box(int index, int k, u32 start, u32 barrier) const {
-    const int skipped = index * box;
-    if (skipped >= length) return;
-    const u32 to = start + skipped * LINE_BYTES;
-    if (transposed) tma_load<blocks>(to, maps, first + skipped, k, barrier);
-    else tma_load<blocks>(to, maps + (skipped + box > length), k, first + skipped, barrier);
+  INLINE void load(int k, u32 start, u32 barrier) const {
+#pragma unroll
+    for (int ahead = 0; ahead < most; ahead += transposed ? box : sharers * box) {
+      const int skipped = transposed ? ahead : ahead + share * box, deeper = share * (TILE_DEPTH / sharers);
+      if (skipped >= length) return;
+      // Not `length == most`: ptxas 13.0 merges that into the clamp of `length`, and the kernel then hangs.
+      const bool is_rest = most % box && length % most == 0;
+      const int slot = skipped + box <= length ? whole : is_rest ? RIGHT_REST : whole + 1;
+      const u32 to = start + (transposed ? skipped + deeper : skipped) * LINE_BYTES;
+      if (transposed) tma_load<(sharers > 1)>(to, records + slot, first + skipped, k + deeper, barrier, ranks);
+      else tma_load<(sharers > 1)>(to, records + slot, k, first + skipped, barrier, ranks);
+    }
+  }
+
+  // Whether an operand of this many rows or columns is loaded through the slot.
+  static INLINE bool uses(int slot, int total) {
+    if (slot == whole) return total >= box && most >= box;
+    if (slot == whole + 1) return (most % box ? total % most : total) % box > 0;
+    return slot == RIGHT_REST && most % box;
   }
 };
 
-// The slots of the maps that an operand of this many rows or columns is loaded through.
-template <bool transposed, int box>
-INLINE u32 used_maps(int length, Slot whole, Slot edge) {
-  return transposed ? 1 << whole : (length >= box) << whole | (length % box > 0) << edge;
-}
+using Left = Strip<LEFT_TRANSPOSED, TILE_ROWS, LEFT_BOX, ABREAST, LEFT>;
+using Right = Strip<RIGHT_TRANSPOSED, WIDTH, RIGHT_BOX, MULTICAST, RIGHT>;
 
 INLINE void open_maps(const Work& work, const Entry& entry) {
   const Record* const records = work.records(entry.group);
-  const u32 used = used_maps<LEFT_TRANSPOSED, 64>(entry.rows, LEFT, LEFT_EDGE) |
-                   used_maps<RIGHT_TRANSPOSED, SLAB>(entry.columns, RIGHT, RIGHT_EDGE) | PANEL_MAPS << OUT;
+  const auto is_used = [&](int slot) {
+    const bool is_loaded = !DIRECT_STEPS && (Left::uses(slot, entry.rows) || Right::uses(slot, entry.columns));
+    return is_loaded || (OUT_ALIGNED && (slot == OUT || slot == OUT_REST)) || Epilogue::has_map(slot);
+  };
 #pragma unroll
-  for (int slot = 0; slot < RECORDS; ++slot)
-    if (!SINGLE_WAVE && used >> slot & 1) acquire_map(records + slot);
+  for (int slot = 0; slot < SLOTS; ++slot)
+    if (LISTED && is_used(slot)) acquire_map(records + slot);
 #pragma unroll
-  for (int slot = 0; slot < RECORDS; ++slot)
-    if (used >> slot & 1) prefetch_map(records + slot);
+  for (int slot = 0; slot < SLOTS; ++slot)
+    if (is_used(slot)) prefetch_map(records + slot);
 }
 
 // A spare warp brings the records of the first tiles into L2 all at once, so that short tiles do not wait for each.
 INLINE void scout(const Work& work) {
-#if !SINGLE_WAVE
+#if LISTED
   if (const int position = threadIdx.x % 32; position < work.list_length) {
     const Entry entry = work.entry(position);
     for (int slot = 0; entry.slabs() && slot < RECORDS; ++slot) prefetch_to_l2(work.records(entry.group) + slot);
@@ -50,21 +65,22 @@ INLINE void scout(const Work& work) {
 }
 
 INLINE void load_operands(const Entry& entry, const Tile& tile, Ring& ring) {
-  const Strip<LEFT_TRANSPOSED, 64> left{tile.records + LEFT, tile.row, max(0, min(TILE_ROWS, entry.rows - tile.row))};
-  const Strip<RIGHT_TRANSPOSED, SLAB> right{tile.records + RIGHT, tile.column,
-                                            min(tile.slabs * SLAB, entry.columns - tile.column)};
-  const int first_slab = MULTICAST > 1 ? cluster_rank() : 0;
+  constexpr int DOWN = (1 << MULTICAST) - 1, ACROSS = ((1 << SHARERS) - 1) / DOWN;  // the ranks in line with rank 0
+  const int rows = min(TILE_ROWS, entry.rows - tile.row);
+  const int columns = min(LISTED ? tile.slabs * SLAB : WIDTH, entry.columns - tile.column);
+  const Left left{tile.records, tile.row, max(0, rows), place_across(), (unsigned short)(ACROSS << place_down())};
+  const Right right{tile.records, tile.column, max(0, columns), place_down(),
+                    (unsigned short)(DOWN << place_across() * MULTICAST)};
 #pragma unroll 1
   for (int step = tile.first_step; step < tile.end_step; ++step, ring.advance()) {
     const u32 barrier = Ring::full(ring.stage);
     const int k = step * TILE_DEPTH;
     ring.wait_until_empty();
-    barrier_expect(barrier, left.bytes() + right.bytes());
-#pragma unroll
-    for (int box = 0; box < CONSUMERS; ++box) left.load_box<1>(box, k, ring.address(), barrier);
-#pragma unroll
-    for (int box = 0; box < SLABS; box += MULTICAST)  // the blocks of a cluster load alternate slabs for all
-      right.load_box<MULTICAST>(box + first_slab, k, ring.address() + CONSUMERS * LEFT_BYTES, barrier);
+    barrier_expect(barrier, DIRECT_STEPS ? 0 : left.bytes() + right.bytes());
+    if (!DIRECT_STEPS) {
+      left.load(k, ring.address(), barrier);
+      right.load(k, ring.address() + CONSUMERS * LEFT_BYTES, barrier);
+    }
     // Else every block would fetch these from memory in the same burst, while none multiplies.
     if (Epilogue::ROOM_BYTES && step < tile.slabs)
       Epilogue::prefetch_panels(tile.records, tile.row, tile.column + step * SLAB);
@@ -94,9 +110,9 @@ INLINE void load_tiles(const Work& work, Entry entry) {
     load_epilogue_inputs(tile, ring);
     entry = next;
   }
-  // The block must outlive the other block's last releases.
+  // The block must outlive the other blocks' last releases.
 #pragma unroll 1
-  for (int stage = 0; MULTICAST > 1 && stage < STAGES; ++stage, ring.advance()) ring.wait_until_empty();
+  for (int stage = 0; SHARERS > 1 && stage < STAGES; ++stage, ring.advance()) ring.wait_until_empty();
 }
 
 INLINE void produce(const Work& work, int warp) {
@@ -108,5 +124,5 @@ INLINE void produce(const Work& work, int warp) {
   Ring::wait_for_init();
   if (warp == 0 && elect_one()) load_tiles(work, entry);
   __syncwarp();
-  if (SPLIT_K > 1) cluster_arrive_relaxed(), cluster_wait(), cluster_arrive_relaxed();  // those of gather_sums
+  if (SPLIT_K > 1) cluster_wait();
 }

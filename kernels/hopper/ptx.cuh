@@ -47,17 +47,15 @@ INLINE u32 in_block(u32 address, u32 rank) {
   return remote;
 }
 
-INLINE void cluster_arrive() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
 INLINE void cluster_arrive_relaxed() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
 INLINE void cluster_wait() { asm volatile("barrier.cluster.wait.acquire;" ::: "memory"); }
 
-INLINE uint4 load_from_cluster(u32 address) {
-  uint4 v;
-  asm volatile("ld.shared::cluster.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
-               : "r"(address)
+// Stores in another block, and counts the bytes on that block's barrier.
+INLINE void send(u32 address, uint4 v, u32 barrier) {
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
+                   address),
+               "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w), "r"(barrier)
                : "memory");
-  return v;
 }
 
 INLINE void barrier_init(u32 barrier, int arrivals) {
@@ -78,13 +76,17 @@ INLINE void barrier_arrive_in(u32 barrier, u32 rank) {
   asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(barrier, rank)) : "memory");
 }
 
+template <bool for_other_blocks = false>
 INLINE void barrier_wait(u32 barrier, u32 parity) {
-  asm volatile(
-      "{ .reg .pred done;\n"
-      "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
-      "@!done bra again; }" ::"r"(barrier),
-      "r"(parity)
-      : "memory");
+#define WAIT(scope)                                                                 \
+  asm volatile(                                                                     \
+      "{ .reg .pred done;\n"                                                        \
+      "again: mbarrier.try_wait.parity" scope ".shared::cta.b64 done, [%0], %1;\n"  \
+      "@!done bra again; }" ::"r"(barrier),                                         \
+      "r"(parity)                                                                   \
+      : "memory")
+  if constexpr (for_other_blocks) WAIT(".acquire.cluster");
+  else WAIT("");
 }
 
 // Tensor maps that lie in global memory need this in each block before their first use.
@@ -95,15 +97,15 @@ INLINE void acquire_map(const void* map) {
 INLINE void prefetch_map(const void* map) { asm volatile("prefetch.tensormap [%0];" ::"l"(map) : "memory"); }
 INLINE void prefetch_to_l2(const void* address) { asm volatile("prefetch.L2 [%0];" ::"l"(address)); }
 
-// `x` counts along the contiguous axis. With blocks > 1, the box arrives in each block of the cluster.
-template <int blocks = 1>
-INLINE void tma_load(u32 to, const void* map, int x, int y, u32 barrier) {
+// `x` counts along the contiguous axis. A multicast box arrives in each block whose rank's bit is set.
+template <bool multicast = false>
+INLINE void tma_load(u32 to, const void* map, int x, int y, u32 barrier, unsigned short ranks = 0) {
 #define TMA_LOAD "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-  if constexpr (blocks == 1)
+  if constexpr (!multicast)
     asm volatile(TMA_LOAD " [%0], [%1, {%2, %3}], [%4];" ::"r"(to), "l"(map), "r"(x), "r"(y), "r"(barrier) : "memory");
   else
     asm volatile(TMA_LOAD ".multicast::cluster [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to), "l"(map), "r"(x), "r"(y),
-                 "r"(barrier), "h"((unsigned short)((1 << blocks) - 1))
+                 "r"(barrier), "h"(ranks)
                  : "memory");
 }
 

@@ -1,7 +1,7 @@
 // The shape of a block's work, and the tables that planner.py writes.
 //
 // The kernel computes out = left * right. That is c = a * b, or with SWAP its transpose, so that either axis of c can
-// be the narrow or variable one. A warpgroup owns 64 rows of a tile, and a tile is a whole number of slabs of columns.
+// be the narrow or variable one. A warpgroup owns 64 rows of a tile, and a tile's columns come in slabs.
 #pragma once
 #include "ptx.cuh"
 
@@ -12,17 +12,24 @@ INLINE constexpr int smaller(int x, int y) { return x < y ? x : y; }
 
 constexpr int WARPGROUP = 128;
 constexpr int CONSUMERS = TILE_ROWS / 64;  // warpgroups that multiply; one more loads
-constexpr int CLUSTER = MULTICAST * SPLIT_K;
-constexpr int SLAB = smaller(64, TILE_COLUMNS);
-constexpr int SLABS = TILE_COLUMNS / SLAB;
+constexpr int SHARERS = MULTICAST * ABREAST;  // blocks one above the other share `right`, and those abreast `left`
+constexpr int CLUSTER = SHARERS * SPLIT_K;
+constexpr int SLAB = WIDTH <= 32 ? WIDTH : 64;
+constexpr int SLABS = (WIDTH + SLAB - 1) / SLAB;
+constexpr int REST = WIDTH % SLAB;                    // the columns of a last slab that is not whole
 constexpr int LINE_BYTES = 128;                       // one swizzled line of an operand
 constexpr int TILE_DEPTH = LINE_BYTES / sizeof(a_t);  // of k, in one step of the main loop
 constexpr int LEFT_BYTES = 64 * LINE_BYTES;           // a warpgroup's rows in one step
-constexpr int SLAB_BYTES = SLAB * LINE_BYTES;
 
-// Shared memory: the ring of stages, the output's staging panels, then the barriers.
+INLINE constexpr int slab_columns(int slab) { return REST && slab == SLABS - 1 ? REST : SLAB; }
+INLINE int place_down() { return MULTICAST > 1 ? cluster_rank() % MULTICAST : 0; }
+INLINE int place_across() { return ABREAST > 1 ? cluster_rank() / MULTICAST : 0; }
+
+// Shared memory: the ring of stages, the output's staging panels, the other blocks' sums, then the barriers.
 constexpr int STAGING_OFFSET = STAGES * STAGE_BYTES;
-constexpr int BARRIERS_OFFSET = STAGING_OFFSET + CONSUMERS * STAGING_BYTES;
+constexpr int PARTIALS_OFFSET = STAGING_OFFSET + CONSUMERS * STAGING_BYTES;
+constexpr int PARTIALS_BYTES = (SPLIT_K - 1) * TILE_ROWS * WIDTH * sizeof(sum_t);
+constexpr int BARRIERS_OFFSET = PARTIALS_OFFSET + PARTIALS_BYTES;
 extern __shared__ __align__(1024) char shared[];
 
 // An array that threads address themselves. Indices are clamped to, or checked against, its extents.
@@ -37,15 +44,17 @@ union alignas(64) Record {
   Array array;
 };
 
-// An edge map's box has only the lines that are left at the operand's end: TMA takes longer to make a line of zeros
-// than to load one. The planner numbers the epilogue's inputs after these.
-enum Slot { LEFT, LEFT_EDGE, RIGHT, RIGHT_EDGE, OUT };
+// An edge map's box ends where the operand does: the zeros that TMA would fill in take longer to arrive than data.
+// A rest map's box ends where the tile does. The planner numbers the epilogue's inputs from OUT + 1 on.
+enum Slot { LEFT, LEFT_EDGE, RIGHT, RIGHT_EDGE, OUT, RIGHT_REST = RECORDS, OUT_REST };
+
+constexpr int SLOTS = REST ? OUT_REST + 1 : RECORDS;
 
 struct Group {
-  Record records[RECORDS];
+  Record records[SLOTS];
 };
 
-// A cluster's tile as the planner lists it. An entry of zeros ends a list.
+// A cluster's tile. An entry of zeros ends a list.
 struct alignas(16) Entry {
   int group, row, column;
   u32 steps_and_slabs;  // the low four bits are the slabs
@@ -55,21 +64,9 @@ struct alignas(16) Entry {
   INLINE int steps() const { return steps_and_slabs / 16; }
 };
 
-// Where one wave of tiles covers the only group, the grid is the schedule, and the block starts with no table to read.
+// Either the planner lists each cluster's tiles, or one group is cut into equal tiles and there is no table to read.
 struct Work {
-#if SINGLE_WAVE
-  Group group;
-  Entry first;
-
-  INLINE const Record* records(int) const { return group.records; }
-
-  INLINE Entry entry(int position) const {
-    if (position) return {};
-    const int row = blockIdx.x / CLUSTER * (MULTICAST * TILE_ROWS), column = blockIdx.y * first.slabs() * SLAB;
-    const u32 past_the_end = max(0, first.slabs() - (first.columns - column + SLAB - 1) / SLAB);
-    return {0, row, column, first.steps_and_slabs - past_the_end, first.rows, first.columns};
-  }
-#else
+#if LISTED
   const Group* groups;
   const Entry* lists;
   i64 list_length;
@@ -80,6 +77,25 @@ struct Work {
     const Entry* const entry = lists + blockIdx.x / CLUSTER * list_length + position;
     const int4 words = __ldg((const int4*)entry);
     return {words.x, words.y, words.z, (u32)words.w, __ldg(&entry->rows), __ldg(&entry->columns)};
+  }
+#else
+  Group group;
+  int rows, columns;
+  u32 steps, down, across, band;  // the last three count the clusters' tiles
+
+  INLINE const Record* records(int) const { return group.records; }
+
+  INLINE Entry at(u32 row, u32 column) const {
+    return {0, int(row * MULTICAST * TILE_ROWS), int(column * ABREAST * WIDTH), steps * 16 + SLABS, rows, columns};
+  }
+
+  // Several waves go down one band of rows after another, so that each covers about a square.
+  INLINE Entry entry(int position) const {
+    if (SINGLE_WAVE) return position ? Entry{} : at(blockIdx.x / CLUSTER, blockIdx.y);
+    const u32 index = (blockIdx.x + position * gridDim.x) / CLUSTER;
+    if (index >= down * across) return {};
+    const u32 top = index / (band * across) * band, within = index - top * across, height = min(band, down - top);
+    return at(top + within % height, within / height);
   }
 #endif
   factor_t alpha, beta;
@@ -93,9 +109,9 @@ struct Tile {
 
   INLINE Tile(const Work& work, const Entry& entry)
       : records(work.records(entry.group)),
-        row(entry.row + (MULTICAST > 1 ? cluster_rank() * TILE_ROWS : 0)),
-        column(entry.column),
-        slabs(SLABS > 1 ? entry.slabs() : 1),
+        row(entry.row + place_down() * TILE_ROWS),
+        column(entry.column + place_across() * WIDTH),
+        slabs(LISTED && SLABS > 1 ? entry.slabs() : SLABS),
         first_step(SPLIT_K > 1 ? entry.steps() * cluster_rank() / SPLIT_K : 0),
         end_step(SPLIT_K > 1 ? entry.steps() * (cluster_rank() + 1) / SPLIT_K : entry.steps()) {}
 };
@@ -106,25 +122,29 @@ struct Ring {
 
   static INLINE u32 full(u32 stage) { return shared_address(shared) + BARRIERS_OFFSET + 8 * stage; }
   static INLINE u32 empty(u32 stage) { return full(STAGES + stage); }
+  static INLINE u32 gathered() { return full(2 * STAGES); }  // the other blocks' sums have arrived
 
   static INLINE void init() {
 #pragma unroll
     for (int stage = 0; stage < STAGES; ++stage) barrier_init(full(stage), 1);
 #pragma unroll
-    for (int stage = 0; stage < STAGES; ++stage) barrier_init(empty(stage), MULTICAST * CONSUMERS * 4);
+    for (int stage = 0; stage < STAGES; ++stage) barrier_init(empty(stage), SHARERS * CONSUMERS);
+    if (SPLIT_K > 1) barrier_init(gathered(), 1), barrier_expect(gathered(), PARTIALS_BYTES);
     publish_barriers();
   }
 
-  // Every thread of the block calls this before it uses the ring.
+  // Every thread of the block calls this before it uses the ring. With SPLIT_K it later calls cluster_wait().
   static INLINE void wait_for_init() {
-    if (MULTICAST > 1) cluster_arrive_relaxed(), cluster_wait();
+    if (CLUSTER > 1) cluster_arrive_relaxed();
+    if (SHARERS > 1) cluster_wait();
     else named_sync<(CONSUMERS + 1) * WARPGROUP>(0);
   }
 
-  // Each consumer warp tells every block that writes into its stages.
+  // A warpgroup's products end together, so one of its threads tells each block. It tells even those that do not
+  // write into its stages, lest one run a lap ahead and its release be counted in place of a slow block's.
   static INLINE void release(u32 stage) {
-    if (const u32 lane = threadIdx.x % 32; lane < MULTICAST)
-      MULTICAST > 1 ? barrier_arrive_in(empty(stage), lane) : barrier_arrive(empty(stage));
+    if (const u32 rank = threadIdx.x % 32 * 4 + threadIdx.x / 32 % 4; rank < SHARERS)
+      SHARERS > 1 ? barrier_arrive_in(empty(stage), rank) : barrier_arrive(empty(stage));
   }
 
   INLINE u32 previous_stage() const { return (stage ? stage : STAGES) - 1; }

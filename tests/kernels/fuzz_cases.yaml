@@ -25,6 +25,14 @@ cases:
     dtype: fp32
     kernels: portable
     solutions: all
+  - name: one-group # the Hopper kernel's equal tiles, and the clusters and tall tiles that only they use
+    op: gemm
+    m: 520
+    n: 392
+    k: 328
+    dtype: fp16
+    kernels: hopper
+    solutions: all
   - name: fused
     op: grouped_gemm
     groups: {m: [200], n: 136, k: 264}

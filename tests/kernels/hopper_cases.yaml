@@ -1,4 +1,4 @@
-# Each path through the Hopper kernel. test_hopper_on_gpu.py runs these.
+# Each path through the Hopper kernel. test_hopper_paths.py runs these.
 op: grouped_gemm
 kernels: hopper
 dtype: fp16
@@ -15,12 +15,37 @@ cases:
   - name: single-wave
     groups: {count: 1, m: size, n: size + 8, k: 520}
     sweep: {size: [8, 200, 1000, 1700, 1900]}
+  - name: shared-loads  # with blocks past both ends
+    groups: {m: [648], n: [1096], k: [1160]}
+    solutions: {TILE_ROWS: rows, TILE_COLUMNS: 128, SWAP: 0, MULTICAST: down, ABREAST: across, SPLIT_K: 1}
+    sweep:
+      layout: [RCR, CRC]
+      rows,down,across: [[64, 4, 2], [128, 2, 4], [192, 1, 2]]
+  - name: narrowed  # to a last slab that is not whole, in one wave and in several
+    groups: {count: 1, m: 6000, n: columns, k: 208}
+    solutions: {TILE_ROWS: 128, TILE_COLUMNS: widest, SWAP: 0, MULTICAST: 1, ABREAST: 1, SPLIT_K: 1}
+    sweep:
+      columns,widest: [[48, 64], [80, 128], [2080, 256]]
+      layout: [RRR, RCC]
+      dtype: [bf16, int8, {a: fp8_e4m3, b: fp8_e4m3, c: fp32}]
+  - name: narrow-and-transposed
+    groups: {m: [200, 24], n: [136, 8], k: [328, 0]}
+    layout: CRC
+    sweep: {solutions: [{TILE_COLUMNS: 16}, {TILE_COLUMNS: 32, SPLIT_K: 4}]}
+  - name: loaded-by-threads
+    groups: {count: 1, m: rows, n: columns, k: depth}
+    offset: 1
+    sweep:
+      rows,columns,depth: [[285, 1626, 19], [37, 75, 301], [1, 1, 1]]
+      layout: [RCR, CRC]
+  - {name: loaded-by-threads-and-fused, groups: {m: [136], n: [200], k: [77]}, beta: 2, ds: [{shape: n}]}
   - name: aligned-rows-of-odd-length
     groups: {m: [131, 1], n: [203, 7], k: [77, 3], stride_a: 208, stride_b: 208, stride_c: 208}
     sweep: {layout: [RCR, CRC]}
   - name: unaligned
     groups: {m: [2131, 1, 77], n: [2203, 7, 64], k: [177, 3, 0]}
     sweep: {layout: [RCR, CRC], offset: [0, 1]}
+  - {name: unaligned-int4, groups: {m: [256, 9], n: [131, 7], k: 128}, layout: RCR, dtype: int4}
   - name: types
     groups: {m: [2064, 48], n: [2320, 16], k: [272, 0]}
     sweep:
@@ -51,6 +76,19 @@ cases:
       size: [2400, 333]
       layout: [RCR, RCC]
       solutions: [best, {SWAP: 1, MULTICAST: 2}, {SPLIT_K: 2}]
+  - name: one-fused-group
+    groups: {count: 1, m: size, n: 1200, k: 200}
+    ds: [{shape: n}, {shape: mn, dtype: fp32}]
+    beta: 2
+    sweep:
+      size,layout: [[4400, RRR], [333, RCC]]
+      solutions: [best, {MULTICAST: 4, ABREAST: 2}, {SPLIT_K: 2}]
+  - name: one-scaled-group
+    groups: {m: [1900], n: [2400], k: [528]}
+    layout: RCR
+    dtype: {a: fp8_e4m3, b: fp8_e4m3, c: bf16}
+    solutions: {SWAP: 1, ABREAST: 2}
+    sweep: {scales: [{a: row, b: column}, {a: {block: [1, 128]}, b: {block: [128, 128]}}]}
   - name: scales
     groups: {m: [1900, 24, 16], n: [2400, 200, 16], k: [528, 1024, 0]}
     layout: RCR
