@@ -24,6 +24,13 @@ backends: [cuda]
 supports: dtype == "int8"
 args: [a, b, c]
 ---
+name: peer-cublas-int8
+op: gemm
+call: ../../../../kernels/vendor/blas.py:gemm
+backends: [cuda]
+supports: dtype == "int8" and layout == "RCR"
+args: [a, b, c, layout, stride_a, stride_b, stride_c, alpha, beta]
+---
 name: peer-eager
 op: gemm
 call: pytorch.py:gelu_of_sum
