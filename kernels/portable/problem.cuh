@@ -43,7 +43,8 @@ template <class T> __device__ __forceinline__ T* global(T* pointer) {
 #if defined(KERNRIG_HIP)
   pointer = (T*)(__attribute__((address_space(1))) T*)(unsigned long long)pointer;
 #elif defined(KERNRIG_CUDA)
-  __builtin_assume(__isGlobal(pointer));
+  // NVRTC 13.0 fails on some kernels that say this of narrow types, which are structs.
+  if constexpr (sizeof(T) >= 4) __builtin_assume(__isGlobal(pointer));
 #endif
   return pointer;
 }
