@@ -114,3 +114,11 @@ def test_the_command_in_a_failure_reproduces_it(project, transposer):
     arguments = line.replace("'", "").split()[2:]
     assert project.run(*arguments).outcomes == {"t[mine-TILE:8]": "failed"}
     assert project.run(*arguments, "--rig-debug").outcomes == {"t[mine-TILE:8]": "failed"}
+
+
+def test_pytests_cache_finds_the_tests_that_failed(project, transposer):
+    transposer(fault="if (m == 2) return;")
+    project.cases("{op: transpose, cases: [{name: t, n: 4, sweep: {m: 1..3}}]}")
+    assert list(project.run("--stepwise").outcomes) == ["t[1-mine]", "t[2-mine]"]
+    for options in (["--stepwise"], ["--last-failed"], ["--failed-first", "-x"], ["cases/cases.yaml::t[2-mine]"]):
+        assert project.run(*options).outcomes == {"t[2-mine]": "failed"}

@@ -37,7 +37,9 @@ class CaseFile(pytest.File):
         finally:
             rig.report_catalog_errors()
         for trial in trials:
-            item = CaseItem.from_parent(self, name=trial.name(with_arch=rig.compiles_only), rig=rig, trial=trial)
+            name = trial.name(with_arch=rig.compiles_only)
+            # pytest splits an id that is given as text at its brackets, as it does those that --lf and --sw look for.
+            item = CaseItem.from_parent(self, name=name, nodeid=f"{self.nodeid}::{name}", rig=rig, trial=trial)
             for mark in trial.case.marks:
                 rig.register_mark(mark)
                 item.add_marker(mark)
