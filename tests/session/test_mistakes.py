@@ -107,3 +107,11 @@ def test_a_missing_cross_compiler_is_one_error(project, transposer, monkeypatch)
     run = project.run("--rig-compile=gfx90a")
     run.result.assert_outcomes(errors=1)
     assert "set it to the path of libhiprtc.so" in run.output
+
+
+def test_a_missing_pytorch_is_answered_with_the_command_that_installs_it(project):
+    project.write("ops/hide.py", "import sys, kernrig\nsys.modules['torch'] = None")
+    project.write("kernels/mine/impl.py", "def run(x, y): pass")
+    project.kernel("{name: mine, op: transpose, call: 'impl.py:run', arrays: torch, args: [x, y]}")
+    project.cases("{op: transpose, cases: [{name: t, m: 2, n: 2}]}")
+    assert "-m pip install torch" in project.run().by_name["t[mine]"]["message"]

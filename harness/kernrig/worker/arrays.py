@@ -1,11 +1,14 @@
 """Tensors as Python kernels see them: strided arrays on the harness's own memory."""
 
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from kernrig.backends.extras import pip_command
 from kernrig.backends.protocol import Backend
 from kernrig.core.dtypes import DType
+from kernrig.core.errors import RigError
 from kernrig.core.formulas import Array
 from kernrig.core.problem import View
 from kernrig.core.storage import joined_view
@@ -43,6 +46,8 @@ class Arrays:
 
 class TorchArrays(Arrays):
     def __init__(self, backend: Backend) -> None:
+        if find_spec("torch") is None:
+            raise RigError(f"`arrays: torch` needs PyTorch; run: {pip_command('torch')}")
         import torch
 
         self._torch: Any = torch
