@@ -118,3 +118,12 @@ def test_no_process_outlives_pytest(project, ending):
     os.kill(process.pid, ending)
     process.wait(60)
     wait_until(lambda: not is_running(int((project.path / "pid").read_text())))
+
+
+def test_each_test_shows_exactly_what_its_own_kernel_printed(project, transposer):
+    transposer(fault='if (row + column == 0) printf("<%d>", m); if (m == 3) __trap();')
+    project.cases("{op: transpose, cases: [{name: t, n: 64, sweep: {m: 1..5}}]}")
+    lines = project.run("-rA").result.outlines
+    shown = [lines[place + 1] for place, line in enumerate(lines) if "Captured kernel output" in line]
+    assert [each for each in shown if "<3>" not in each] == ["<1><1>", "<2><2>", "<4><4>", "<5><5>"]
+    assert not any("\0" in line for line in lines)

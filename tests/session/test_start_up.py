@@ -39,3 +39,14 @@ def test_a_gpu_that_fails_after_it_was_named_is_one_error(project, options):
     run.result.assert_outcomes(errors=1)
     assert run.status != 0
     assert "To install what it needs" in run.output
+
+
+def test_a_worker_that_ends_while_it_compiles_leaves_no_folders(project, transposer, monkeypatch, tmp_path):
+    transposer()
+    project.cases("{op: transpose, cases: [{name: t, m: 4, n: 4}]}")
+    compiler = project.write("slow-c++", '#!/bin/sh\ngrep -qs generate.cu "$TMPDIR"/* && sleep 5\nexec c++ "$@"\n')
+    compiler.chmod(0o755)
+    for name, value in {"CXX": compiler, "TMPDIR": tmp_path, "KERNRIG_CACHE": project.path / "cache"}.items():
+        monkeypatch.setenv(name, str(value))
+    assert project.run("--rig-backend=cpu", "--collect-only").status == 0
+    assert list(tmp_path.glob("kernrig-*")) == []

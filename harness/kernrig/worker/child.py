@@ -1,5 +1,6 @@
 """A worker's process, seen from its parent. It starts ahead of kernrig's other imports, so this must stay light."""
 
+import fcntl
 import os
 import signal
 import subprocess
@@ -9,6 +10,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
+from kernrig.backends.scratch import PARENT_VARIABLE, scratch_folder
 from kernrig.core.errors import RigError
 from kernrig.core.target import Target
 from kernrig.worker.settings import Settings
@@ -26,13 +28,15 @@ class Child:
         self.settings = settings
         self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._greetings: list[Any] = []
-        self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        fcntl.fcntl(self._output, fcntl.F_SETFL, os.O_APPEND)  # so that writes start again at 0 once it is emptied
         self.start()
 
     def start(self) -> None:
         """Returns at once, so that the start-up overlaps other work."""
         if self._running:
             return
+        self._scratch = scratch_folder()
         ours, theirs = Pipe()
         command = [sys.executable, "-P", "-u", "-m", "kernrig.worker", str(theirs.fileno()), str(os.getpid())]
         with theirs:
@@ -41,6 +45,7 @@ class Child:
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,
+                env={**os.environ, PARENT_VARIABLE: self._scratch.name},
                 pass_fds=[theirs.fileno()],
                 process_group=0,
             )
@@ -56,6 +61,7 @@ class Child:
             os.killpg(process.pid, signal.SIGKILL)
         connection.close()
         process.wait()
+        self._scratch.cleanup()
 
     @property
     def is_ready(self) -> bool:

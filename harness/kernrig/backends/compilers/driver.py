@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import tempfile
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import astuple
@@ -20,6 +19,7 @@ from kernrig.backends.compilers.options import linked_files, with_options_absorb
 from kernrig.backends.compilers.sources import Sources, find_sources
 from kernrig.backends.compilers.toolchain import Build, Product, Rejected, Toolchain, file_identity
 from kernrig.backends.compilers.unit import own_digest
+from kernrig.backends.scratch import scratch_folder
 from kernrig.core.errors import RigError
 from kernrig.core.program import Binary, Entry, Parameter, Program
 from kernrig.core.target import Target
@@ -131,7 +131,7 @@ def _compile(program: Program, target: Target, children: Children) -> Binary:
         key = _key(program, target, toolchain, sources)
     if found := disk.load(key, toolchain.suffix):
         return _binary(key, *found)
-    with tempfile.TemporaryDirectory(prefix="kernrig-", ignore_cleanup_errors=True) as folder:
+    with scratch_folder() as folder:
         build = Build(program, target, sources, Path(folder), children)
         try:
             product = toolchain.build(build)

@@ -5,7 +5,6 @@ import platform
 import re
 import shlex
 import shutil
-import tempfile
 import threading
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -26,6 +25,7 @@ from kernrig.backends.compilers.unit import (
     unit_text,
     with_shims,
 )
+from kernrig.backends.scratch import scratch_folder
 from kernrig.core.errors import RigError
 from kernrig.core.options import PREPROCESSING, named
 from kernrig.core.program import Entry
@@ -169,7 +169,7 @@ class Native:
             if found := disk.load(key, suffix):
                 path = found[0]
             else:
-                with tempfile.TemporaryDirectory(prefix="kernrig-") as folder:
+                with scratch_folder() as folder:
                     output = Path(folder, "output")
                     succeeded, log = children.run([*self._command, *_OPTIONS, *arguments, "-o", output], Path(folder))
                     if not succeeded:
