@@ -23,16 +23,21 @@ class _Costs:
     exposed: float  # the share of one block's steps that the others do not hide, if it has four warps
     step_latency: float
     idle_steps: float  # what a wave loses while its pipeline fills and its sums leave
-    wave_latency: float
+    block: float  # to start it, and to find its place
 
 
-# Fitted to a few hundred random problems on an H100, in fp32 and fp16. The plain loop of multiply-adds is a guess.
-_DIRECT = _Costs(5.2e-5, 6.4e-6, 9.6e-4, 3.7e-4, 0.15, 0.018, 1.9, 0.67)
-_MATRIX = _Costs(2.3e-6, 0, 1.9e-4, 3e-3, 4.7, 0.39, 3.9, 0.25)
-_COSTS: dict[Loop, _Costs] = {"direct": _DIRECT, "matrix": _MATRIX, "fma": replace(_DIRECT, step_latency=0.39)}
-_SECOND_LAUNCH = 1.0
-_PER_WAY = 0.05
-_PER_PARTIAL_SUM = 1e-6
+# Fitted to a few hundred random problems on an H100, in fp32 and fp16. Those of "fma" are borrowed.
+_DIRECT = _Costs(4.9e-5, 5.1e-6, 8e-4, 2.9e-4, 0.15, 0.05, 3.7, 0.29)
+_MATRIX = _Costs(5.2e-6, 0, 1.8e-4, 3.2e-3, 2.4, 0.23, 1.7, 0.0065)
+_COSTS: dict[Loop, _Costs] = {
+    "direct": _DIRECT,
+    "matrix": _MATRIX,
+    "fma": replace(_DIRECT, step_latency=_MATRIX.step_latency),
+}
+_SECOND_LAUNCH = 0.95
+_PER_WAY = 0.035
+_PER_PARTIAL_SUM = 9e-7
+_PER_LOOSE_OUTPUT = 1e-4  # stored one at a time, with under three blocks to a multiprocessor to hide that
 
 # The same for the CPU back end.
 _EMULATED_STEP_PER_OUTPUT = 5e-3
@@ -50,6 +55,7 @@ class CostModel:
     target: kernrig.Target
     sizes: Sizes  # the deepest group first
     in_chunks: tuple[bool, ...]  # whether A, and B, are copied 16 bytes at a time
+    in_runs: bool  # whether C is stored in vectors
 
     def estimate(self, tiling: Tiling, ways: int) -> Estimate:
         """With every tile split so many ways, or for 0 with the split that is quickest."""
@@ -91,11 +97,13 @@ class CostModel:
             steps = entire * (depth / tiling.k) + shared * cdiv(depth, tiling.k * ways)
             return (entire + shared).sum(axis=1), steps.sum(axis=1)
 
-        _, steps = of_every(self.target.sm_count)
+        blocks, steps = of_every(self.target.sm_count)
         waves, wave_steps = of_every(self.target.sm_count * tiling.resident_blocks)
         costs, step = _COSTS[tiling.arithmetic.loop], self._step(tiling)
         times = steps * step + wave_steps * (costs.step_latency + costs.exposed * step * 128 / tiling.threads)
-        times += waves * (costs.wave_latency + costs.idle_steps * step)
+        is_slow_to_store = not self.in_runs and tiling.resident_blocks < 3
+        times += blocks * (costs.block + is_slow_to_store * tiling.m * tiling.n * _PER_LOOSE_OUTPUT)
+        times += waves * costs.idle_steps * step
         return [time + _combining(tiling, split) for time, split in zip(times.tolist(), splits, strict=True)]
 
     def _step(self, tiling: Tiling) -> float:

@@ -32,7 +32,9 @@ class PortablePlanner(kernrig.Planner):
         self.sizes = sizes[self.groups]
         if (self.sizes[:, 2] > _LARGEST_K).any():
             raise kernrig.Unsupported(f"k is over {_LARGEST_K}")
-        self.model = CostModel(target, self.sizes, tuple(map(self._comes_in_chunks, "ab")))
+        c = problem.tensors["c"]
+        in_runs = not any((c.offset | max(c.views[group].strides)) % RUN for group in self.groups)
+        self.model = CostModel(target, self.sizes, tuple(map(self._comes_in_chunks, "ab")), in_runs)
 
     def choose(self, solutions: Sequence[kernrig.Solution]) -> kernrig.Solution:
         # Constant sizes cost a compile for each problem, so they are used only on request.
