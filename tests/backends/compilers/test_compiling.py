@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from kernrig.backends.compilers import CompilePool, children, compile_program
+from kernrig.backends.compilers import CompilePool, children, compile_program, rtc_server
 from kernrig.core.dtypes import BF16
 from kernrig.core.errors import CompileError, RigError
 from kernrig.core.program import Parameter, Program
@@ -265,3 +265,17 @@ def test_a_compile_that_never_ends_is_stopped(write, target, monkeypatch):
 def test_importing_is_light():
     script = "import sys, kernrig.backends.compilers; print({'numpy', 'cupy', 'cuda'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_stuck_compiler_ends_once_nobody_waits_for_it(tmp_path):
+    stub = '#include <unistd.h>\nextern "C" int stubCreateProgram() { write(1, "stuck\\n", 6); for (;;) pause(); }'
+    subprocess.run("c++ -shared -fPIC -xc++ - -o stub.so", shell=True, cwd=tmp_path, input=stub.encode(), check=True)
+    command = [sys.executable, "-I", rtc_server.__file__, "stub", tmp_path / "stub.so"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            print('{"folder": ".", "text": ""}', file=server.stdin, flush=True)
+            assert server.stdout.readline() == "stuck\n"
+            server.stdin.close()
+            assert server.wait(30) == 0
+        finally:
+            server.kill()

@@ -7,7 +7,9 @@ Usage: rtc_server.py PREFIX [LIBRARY...] LIBRARY. It answers requests until its 
 import ctypes
 import json
 import os
+import select
 import sys
+import threading
 from typing import Any
 
 
@@ -51,7 +53,16 @@ class Compiler:
         return (symbol.value or b"").decode()
 
 
+def _end_with_parent() -> None:
+    """A compiler can run for ever, and a parent that was killed no longer limits its time."""
+    hang_up = select.poll()
+    hang_up.register(sys.stdin, select.POLLHUP)
+    hang_up.poll()
+    os._exit(0)
+
+
 def main() -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         compiler = Compiler(sys.argv[1], sys.argv[2:])
     except OSError as error:
