@@ -126,6 +126,14 @@ def test_every_tile_compiles_for_some_gpu(project, compilable, arch):
     assert list(run.outcomes.values()) == ["passed"] * len(cases), run.output
 
 
+def test_groups_of_narrow_types_compile_for_cuda(project, compilable):
+    compilable("sm_90a")
+    case = {"groups": {"m": [64, 24], "n": 64, "k": 64}, "sweep": {"dtype": ["fp8_e4m3", "int4"]}}
+    project.cases(yaml.safe_dump({"op": "grouped_gemm", "kernels": "portable", "cases": [case]}))
+    run = project.run("--rig-compile=sm_90a")
+    assert list(run.outcomes.values()) == ["passed"] * 2, run.output
+
+
 def test_splitting_k_needs_no_other_program():
     blueprints = pairing(preset("sm_80"), dtype="fp16").all_blueprints()
     unsplit = {each.program for each in blueprints if each.job.solution["SPLIT_K"] == 1}
