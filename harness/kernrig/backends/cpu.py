@@ -8,6 +8,7 @@ import platform
 import re
 import weakref
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -114,6 +115,9 @@ class CpuBackend:
             raise RigError(f"a warp has 32 or 64 lanes, not {warp_size}")
         self.target = cpu_target(warp_size, cpu_facts().get("model name", platform.machine()))
         self._reversed = ctypes.c_int(0)
+
+    def keeping_stream(self) -> AbstractContextManager[object]:
+        return nullcontext()
 
     def free_bytes(self) -> int:
         available = re.search(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())

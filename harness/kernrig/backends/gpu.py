@@ -3,6 +3,7 @@
 import ctypes
 import struct
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import cupy
@@ -50,7 +51,7 @@ class GpuBackend:
             cupy.cuda.set_allocator(None)  # a pool would hide the ends of allocations from compute-sanitizer
         # A blocking stream, so that a library's work on the default stream is ordered with ours and timed.
         self.queue = cupy.cuda.Stream()
-        self.queue.use()
+        self.queue.__enter__()  # not `use`, which CuPy forgets at the end of anyone's `with stream`
         self._pages = None
         if not (runtime.is_hip or debug):
             from kernrig.backends.gpu_pages import FencedPages
@@ -66,6 +67,10 @@ class GpuBackend:
     @property
     def stream(self) -> int:
         return int(self.queue.ptr)
+
+    def keeping_stream(self) -> AbstractContextManager[object]:
+        scope: AbstractContextManager[object] = self.queue
+        return scope
 
     def free_bytes(self) -> int:
         free = int(runtime.memGetInfo()[0])

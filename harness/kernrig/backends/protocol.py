@@ -1,6 +1,7 @@
 """What the harness needs of a device."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from kernrig.core.formulas import Array
@@ -18,6 +19,9 @@ class Backend(Protocol):
     @property
     def stream(self) -> int:
         """The handle of the stream that all work goes to; 0 on the CPU."""
+
+    def keeping_stream(self) -> AbstractContextManager[object]:
+        """Around users' code, which may make another stream the current one of `xp`."""
 
     def free_bytes(self) -> int: ...
 

@@ -202,11 +202,12 @@ class Binder:
         position, label = kernel.position_of("call"), kernel.call.name
         with reported(f"arrays: {kernel.arrays}", kernel.position_of("arrays")):
             arrays = arrays_for(kernel.arrays, self._backend)
-        function = load_name(kernel.call, position)
+        with self._backend.keeping_stream():
+            function = load_name(kernel.call, position)
         values = [self._python_argument(each, placement, arrays) for each in kernel.args]
 
         def call() -> None:
-            with reported(label, position):
+            with reported(label, position), self._backend.keeping_stream():
                 function(*values)
 
         return call
