@@ -10,7 +10,6 @@ from .arithmetic import Loop
 from .tiling import Sizes, Split, Tiling
 
 _MOST_WAYS = 64
-_DEEP_STEPS = 32  # of a block, beside which its start and its partial sums cost little
 
 
 @dataclass(frozen=True)
@@ -82,8 +81,6 @@ class CostModel:
                     splits.append(Split(tiles - last, last, cdiv(steps, cdiv(steps, ways))))  # no block without steps
         if tiles < 3 * wave and steps > 8:  # groups of unequal depth end sooner in smaller pieces
             splits.append(Split.of_all(tiles, 2))
-        if self.target.sm_count < tiles < 3 * wave:  # and so do a few waves of deep tiles
-            splits += [Split.of_all(tiles, ways) for ways in (3, 5) if steps >= _DEEP_STEPS * ways]
         return splits
 
     def _times(self, tiling: Tiling, splits: list[Split]) -> list[float]:
