@@ -191,3 +191,9 @@ def test_limits_given_in_separate_options_add_up_and_the_later_of_a_kind_wins(te
     team.run(SAVE)
     team.run(*GATE, "--benchmark-compare-fail=max:50%", a=12).assert_outcomes(passed=1, failed=1)
     team.run(*GATE, "--benchmark-compare-fail=median:50%", a=12).assert_outcomes(passed=2)
+
+
+def test_one_wild_run_among_five_does_not_blunt_the_gate(team):
+    for microseconds in (10, 10, 30, 10, 10):
+        team.run(SAVE, a=microseconds)
+    team.run(*GATE, a=10.4).assert_outcomes(passed=1, failed=1)

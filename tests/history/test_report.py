@@ -48,6 +48,7 @@ def history(save, record):
         ((10, 10, 12, 12, 9, 9), [2, 4]),
         ((10, 10, 15, 10, 10), []),
         ((10, 10, 10, 15), [3]),
+        ((10, 10, 12, 12, 9), [2, 4]),
         ((10, 11, 11, 10, 10.6, 9.8, 11, 10.2), []),
     ],
 )
@@ -57,6 +58,14 @@ def test_steps(save, record, times, stepped):
         run = read_run(save(record(microseconds=microseconds)))
         trend.add(run, run.records[0])
     assert [step.index for step in trend.steps()] == stepped
+
+
+def test_what_edits_do_to_the_time_is_not_taken_for_noise(save, record):
+    trend = Trend(record())
+    for microseconds in (10, 8, 6, 9, 12):
+        run = read_run(save(record(microseconds=microseconds, source_hash=str(microseconds))))
+        trend.add(run, run.records[0])
+    assert [step.index for step in trend.steps()] == [1, 3, 4]
 
 
 def test_it_names_the_commit_of_a_step_and_ranks_kernels(history, page):

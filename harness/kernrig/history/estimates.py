@@ -61,14 +61,15 @@ class Estimate:
         return math.hypot(self.stddev if statistic == "max" else sampling, self.drift * getattr(self, statistic))
 
 
-def observed_drift(medians: Sequence[float]) -> float:
-    """The noise between runs of one unchanged test. A real step among them hardly moves it."""
-    steps = [math.log(after / before) for before, after in pairwise(medians) if before > 0 and after > 0]
+def observed_drift(*series: Sequence[float]) -> float:
+    """The noise between runs, from series of medians of an unchanged test. A real step among them hardly moves it."""
+    steps = [math.log(new / old) for medians in series for old, new in pairwise(medians) if old > 0 and new > 0]
     if len(steps) < 4:
         return 0.0
     # Noise goes both ways, unlike a series of speed-ups in a library that the source hash does not cover.
     both_ways = max(0.0, min(max(steps), -min(steps)))
-    return min(statistics.median(map(abs, steps)), both_ways) / 0.954  # the median step of normal noise is 0.954 sd
+    typical = statistics.median_low(map(abs, steps))  # low, as one wild run makes two of the four steps
+    return min(typical, both_ways) / 0.954  # the median step of normal noise is 0.954 sd
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
+from kernrig.history.baseline import conditions
 from kernrig.history.comparison import DEFAULT_TOLERANCE
 from kernrig.history.estimates import Estimate, Ratio, observed_drift
 from kernrig.history.record import Record
@@ -18,6 +20,7 @@ class Point:
     date: str
     estimate: Estimate
     doubt: str  # why it sets no level, if it does not
+    conditions: str
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,16 @@ class Trend:
 
     def add(self, run: Run, record: Record) -> None:
         doubt = record.outcome if not record.trusted else f"the run {run.status}" if run.rejected else ""
-        self.points.append(Point(run.name, run.commit_label, run.datetime[:10], record.estimate, doubt))
+        under = " ".join(conditions(record).values())
+        self.points.append(Point(run.name, run.commit_label, run.datetime[:10], record.estimate, doubt, under))
         self.latest = record
 
     def steps(self) -> list[Step]:
         """A step is a change beyond the test's own noise that the next run, if there is one, bears out."""
         sound = [(index, point) for index, point in enumerate(self.points) if not point.doubt]
-        drift = observed_drift([point.estimate.median for _, point in sound])
+        # What an edit or a new driver does to the time is no noise.
+        unchanged = groupby((point for _, point in sound), lambda point: point.conditions)
+        drift = observed_drift(*([point.estimate.median for point in points] for _, points in unchanged))
         times = [replace(point.estimate, drift=max(drift, point.estimate.drift)) for _, point in sound]
         steps = []
         start = 0
