@@ -52,10 +52,10 @@ def folder(tmp_path):
 
 @pytest.fixture
 def save(folder):
-    def add(*records, name="run", status="accepted", commit="c0ffee00", folder=folder, datetime="2027-01-02T10:00:00"):
+    def add(*records, name="run", status="accepted", commit="c0ffee00", dirty=False, folder=folder, datetime="2027"):
         def text_of(run):
             baseline = (folder.baseline() or Baseline()).advanced(run, records) if status == "accepted" else Baseline()
-            header = {"machine_info": {}, "commit_info": {"id": commit}, "datetime": datetime}
+            header = {"machine_info": {}, "commit_info": {"id": commit, "dirty": dirty}, "datetime": datetime}
             return run_text(run_document(header, records, status, baseline))
 
         return folder.save(name, status == "accepted", text_of)

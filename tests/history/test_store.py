@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 
 import pytest
@@ -7,7 +8,7 @@ from kernrig.core.errors import RigError
 from kernrig.history import runs, store
 from kernrig.history.runs import read_run
 from kernrig.history.snapshot import Snapshot
-from kernrig.history.store import folder_name
+from kernrig.history.store import DeviceFolder, folder_name
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -127,6 +128,37 @@ def test_of_two_merged_runs_with_one_number_the_later_counts(folder, save, recor
     save(record(), name="z", datetime="2027-01-01")
     save(record(), name="a", datetime="2027-01-02").rename(folder.path / "0001_a.json")
     assert folder.baseline().run == "0001_a"
+    assert [path.stem for path in folder.runs()] == ["0001_z", "0001_a"]
+
+
+def test_runs_that_were_saved_apart_all_count_in_the_baseline(folder, save, record, tmp_path):
+    def times(wanted=None):
+        return {each.workload: round(each.estimate.median * 1e6) for each in folder.baseline(wanted).references}
+
+    save(record("a"), record("b"), record("both"))
+    elsewhere = DeviceFolder(shutil.copytree(folder.path, tmp_path / "elsewhere"))
+    theirs = save(record("a", 5), record("new", 3), record("both", 8), name="v1-x", folder=elsewhere, datetime="2028")
+    save(record("b", 6), record("both", 7), name="v1-w", datetime="2029")
+    copied = shutil.copy(theirs, folder.path)
+    assert times() == times("v1") == {"a": 5, "b": 6, "both": 7, "new": 3}
+    assert times("v1-w") == {"a": 10, "b": 6, "both": 7}
+    save(record("b", 4))
+    assert times() == {"a": 5, "b": 4, "both": 7, "new": 3}
+    os.truncate(copied, 20)
+    with pytest.raises(RigError, match=r"0002_v1-x\.json is corrupt"):
+        times("2")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_commit_finds_the_run_of_that_code_whatever_its_name(folder, save, record, newline):
+    clean = save(record(), name="accepted", commit="3fa9c1d2")
+    clean.write_text(clean.read_text(), newline=newline)
+    dirty = save(record(microseconds=90), name="3fa9c1d2_uncommitted-changes", commit="3fa9c1d2", dirty=True)
+    assert folder.find("3fa9c1d") == clean
+    clean.write_text(json.dumps(json.loads(clean.read_text()), indent=1, sort_keys=True))
+    assert folder.find("3fa9c1d") == clean
+    clean.unlink()
+    assert folder.find("3fa9c1d") == dirty
 
 
 def test_another_device_is_no_baseline_even_by_path_or_in_its_folder(folder, save, record):

@@ -45,6 +45,11 @@ class Reference:
         )
 
 
+def number_in(name: str) -> int | None:
+    number, separator, _ = name.partition("_")
+    return int(number) if separator and number.isdecimal() else None
+
+
 def conditions(record: Record) -> dict[str, str]:
     assert record.timing is not None
     return {
@@ -78,6 +83,13 @@ class Baseline:
     @cached_property
     def by_key(self) -> dict[str, Reference]:
         return {reference.key: reference for reference in self.references}
+
+    @classmethod
+    def merged(cls, baselines: Sequence["Baseline"]) -> "Baseline":
+        """Of runs that were saved apart, oldest first: each test's time from the latest run that measured it."""
+        references = [reference for baseline in baselines for reference in baseline.references]
+        references.sort(key=lambda reference: number_in(reference.run) or 0)
+        return cls(baselines[-1].run, tuple({reference.key: reference for reference in references}.values()))
 
     def changes(self, records: Sequence[Record], looked_for: Callable[[str], bool]) -> Changes:
         """`looked_for` says whether the run would have had the test of an id, if it still existed."""

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
 from kernrig.core.errors import RigError
-from kernrig.history.baseline import Baseline, Reference
+from kernrig.history.baseline import Baseline, Reference, number_in
 from kernrig.history.record import Record
 from kernrig.history.validation import cause, validated
 
@@ -16,6 +17,14 @@ FORMAT = 1  # goes up only when an older kernrig would misread a newer file
 # Only an accepted run is ever a baseline.
 Status = Literal["accepted", "failed the gate", "stopped early", "had no verified timing"]
 _UNSAVED = "was written by --rig-json"
+_CORRUPTION = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+
+
+@dataclass(frozen=True)
+class Origin:
+    datetime: str
+    commit: str
+    dirty: bool
 
 
 @dataclass(frozen=True)
@@ -33,10 +42,19 @@ class Run:
         return self.status not in ("accepted", _UNSAVED)
 
     @property
+    def number(self) -> int | None:
+        """None for a file that was not saved as part of a history."""
+        return number_in(self.name)
+
+    @property
+    def label(self) -> str:
+        return self.name if self.number is None else f"{self.number:04}"
+
+    @property
     def commit_label(self) -> str:
         """A short hash, with + where there were uncommitted changes."""
         known = self.commit not in ("", "unversioned", "unknown")
-        return f"{self.commit[:8]}{'+' if self.dirty else ''}" if known else self.name.partition("_")[0]
+        return f"{self.commit[:8]}{'+' if self.dirty else ''}" if known else self.label
 
 
 def run_document(
@@ -132,8 +150,21 @@ def read_run(path: Path) -> Run:
         )
     except OSError as error:
         raise RigError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except _CORRUPTION as error:
         raise RigError(f"{path} is corrupt, or is no run of kernrig's ({cause(error)}): restore or delete it") from None
+
+
+def read_origin(path: Path) -> Origin | None:
+    """None if it cannot be read. In a file as `run_text` laid it out, only the first few lines are."""
+    try:
+        with path.open("rb") as file:
+            lines = list(takewhile(lambda line: not line.startswith(b' "benchmarks"'), file))
+        head = b"".join(lines).rstrip()
+        document = json.loads(head[:-1] + b"}" if head.endswith(b",") else path.read_bytes())
+        commit = document["commit_info"]
+        return Origin(str(document["datetime"]), str(commit.get("id", "")), bool(commit.get("dirty")))
+    except (OSError, *_CORRUPTION):
+        return None
 
 
 def baseline_from_json(run: str, references: Any) -> Baseline:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -10,9 +11,9 @@ from pathlib import Path
 
 from kernrig.core.errors import RigError
 from kernrig.history.baseline import Baseline
-from kernrig.history.runs import read_run
+from kernrig.history.runs import read_origin, read_run
 
-_RUN_FILE = re.compile(r"([0-9]+)_(.*)\.json")
+_RUN_FILE = re.compile(r"[0-9]+_.*\.json", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -30,37 +31,20 @@ class DeviceFolder:
 
     def runs(self, with_rejected: bool = False) -> list[Path]:
         """The oldest first."""
-        folders = [self.path, self.rejected] if with_rejected else [self.path]
-        numbered = [
-            (int(match[1]), match[0], folder)
-            for folder in folders
-            if folder.is_dir()
-            for entry in folder.iterdir()
-            if (match := _RUN_FILE.fullmatch(entry.name))
-        ]
-        return [folder / name for _, name, folder in sorted(numbered)]
+        return _in_order(self._files(with_rejected))
 
     def find(self, wanted: str | None = None) -> Path | None:
-        """The latest accepted run, or the latest of any status with this number, name or glob."""
-        runs = self.runs(with_rejected=wanted is not None)
-        if wanted is not None:
-            exact = [path for path in runs if _is_named(path, wanted)]
-            by_prefix = (path for path in runs if any(fnmatchcase(name, f"{wanted}*") for name in _names(path)))
-            # A short number is never the start of a commit: 12 must not find 0007_12ab.
-            runs = exact or ([] if wanted.isdecimal() and len(wanted) < 7 else list(by_prefix))
-            runs = [path for path in runs if path.parent == self.path] or runs
-        # Merging two branches can bring together runs of one number.
-        tied = [path for path in runs if run_number(path) == run_number(runs[-1])]
-        return max(tied, key=lambda path: read_run(path).datetime) if len(tied) > 1 else next(iter(tied), None)
+        """The latest accepted run, or the latest of any status with this number, name, commit or glob."""
+        return next(reversed(self._latest(wanted)), None)
 
     def baseline(self, wanted: str | None = None) -> Baseline | None:
-        path = self.find(wanted)
-        return read_baseline(path) if path else None
+        paths = self._latest(wanted)
+        return Baseline.merged([read_baseline(path) for path in paths]) if paths else None
 
     def save(self, name: str, accepted: bool, text_of: Callable[[str], str]) -> Path:
         """Add a run. `text_of` gets its numbered name, and is called while no other process can save."""
         with self.locked():
-            stem = f"{max(map(run_number, self.runs(with_rejected=True)), default=0) + 1:04}_{name}"
+            stem = f"{max(map(run_number, self._files(with_rejected=True)), default=0) + 1:04}_{name}"
             path = (self.path if accepted else self.rejected) / f"{stem}.json"
             self.write(path, text_of(stem))
         return path
@@ -83,6 +67,20 @@ class DeviceFolder:
         path.parent.mkdir(exist_ok=True)
         partial.replace(path)
 
+    def _files(self, with_rejected: bool) -> list[Path]:
+        folders = [self.path, self.rejected] if with_rejected else [self.path]
+        entries = (entry for folder in folders if folder.is_dir() for entry in folder.iterdir())
+        return [entry for entry in entries if _RUN_FILE.fullmatch(entry.name)]
+
+    def _latest(self, wanted: str | None) -> list[Path]:
+        """More than one where branches or machines each saved a run of that number."""
+        runs = self._files(with_rejected=wanted is not None)
+        if wanted is not None:
+            runs = _matching(runs, wanted)
+            runs = [path for path in runs if path.parent == self.path] or runs
+        last = max(map(run_number, runs), default=0)
+        return _in_order([path for path in runs if run_number(path) == last])
+
 
 def device_folders(results: Path) -> list[DeviceFolder]:
     return [DeviceFolder(path) for path in sorted(results.glob("*")) if path.is_dir()]
@@ -101,6 +99,33 @@ def read_baseline(path: Path) -> Baseline:
 
 def run_number(path: Path) -> int:
     return int(path.name.partition("_")[0])
+
+
+def _in_order(runs: Sequence[Path]) -> list[Path]:
+    """By number, and by date within one. An unreadable run counts as the later, so that it is not passed over."""
+    counts = Counter(map(run_number, runs))
+
+    def place(path: Path) -> tuple[int, bool, str, str]:
+        origin = read_origin(path) if counts[run_number(path)] > 1 else None
+        return run_number(path), origin is None, origin.datetime if origin else "", path.name
+
+    return sorted(runs, key=place)
+
+
+def _matching(runs: Sequence[Path], wanted: str) -> list[Path]:
+    exact = [path for path in runs if _is_named(path, wanted)]
+    if exact or (wanted.isdecimal() and len(wanted) < 7):  # 12 is no start of a commit, and must not find 0007_12ab
+        return exact
+    at_commit = [path for path in runs if _is_at(path, wanted)] if re.fullmatch("[0-9a-f]{4,}", wanted) else []
+    return at_commit or [path for path in runs if any(fnmatchcase(name, f"{wanted}*") for name in _names(path))]
+
+
+def _is_at(path: Path, commit: str) -> bool:
+    """A run with uncommitted changes measured some other code."""
+    origin = read_origin(path)
+    if origin is None:  # it goes by its name, so that it is reported and not passed over
+        return _names(path)[-1].startswith(commit)
+    return origin.commit.startswith(commit) and not origin.dirty
 
 
 def _names(path: Path) -> tuple[str, ...]:
