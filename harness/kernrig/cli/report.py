@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise RigError("\n".join(problems))
     try:
         arguments.output.parent.mkdir(parents=True, exist_ok=True)
-        arguments.output.write_text(page, encoding="utf-8")
+        arguments.output.write_text(page, encoding="utf-8", errors="backslashreplace")
     except OSError as error:
         raise RigError(f"cannot write {arguments.output}: {error.strerror}") from None
     sys.stderr.writelines(f"left out: {problem}\n" for problem in problems)

@@ -4,7 +4,8 @@ import hashlib
 import json
 import math
 import sys
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -134,6 +135,10 @@ class Record:
         return "/".join([self.workload, self.kernel or "", *([self.pinned] if self.pinned else [])])
 
     @property
+    def file(self) -> str:
+        return self.id.partition("::")[0]
+
+    @property
     def solution_label(self) -> str:
         return solution_label(self.solution)
 
@@ -175,6 +180,12 @@ class Record:
 
     def _rate(self, work: float) -> float | None:
         return work / self.estimate.median if self.timing and self.estimate.median > 0 else None
+
+
+def case_namer(records: Iterable[Record]) -> Callable[[Record], str]:
+    """Names a record's case, with its file where another file among `records` has a case of that name."""
+    files = Counter(case for case, _ in {(record.case, record.file) for record in records})
+    return lambda record: f"{record.file}::{record.case}" if files[record.case] > 1 else record.case
 
 
 def solution_label(solution: Solution) -> str:

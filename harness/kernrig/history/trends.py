@@ -38,7 +38,7 @@ class Trend:
     def add(self, run: Run, record: Record) -> None:
         doubt = record.outcome if not record.trusted else f"the run {run.status}" if run.rejected else ""
         under = " ".join(conditions(record).values())
-        self.points.append(Point(run.name, run.commit_label, run.datetime[:10], record.estimate, doubt, under))
+        self.points.append(Point(run.label, run.commit_label, run.datetime[:10], record.estimate, doubt, under))
         self.latest = record
 
     def steps(self) -> list[Step]:

@@ -1,16 +1,25 @@
 """Gathers what the report shows, and fills its template."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from kernrig.history.record import Record
+from kernrig.history.record import Record, case_namer
 from kernrig.history.report.axes import Axis
 from kernrig.history.runs import Run
 from kernrig.history.tables import counted, figure, microseconds
 from kernrig.history.trends import Trend
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """From one run, since only the times of one run were interleaved."""
+
+    run: str
+    records: Sequence[Record]  # the fastest first
 
 
 @dataclass
@@ -20,33 +29,57 @@ class DeviceHistory:
     latest: Run | None = None
     failures: list[Record] = field(default_factory=list)  # of the latest run
     trends: dict[str, Trend] = field(default_factory=dict)
-    # By workload, from the latest run that timed it more than one way: only times of one run were interleaved.
-    rankings: dict[str, list[Record]] = field(default_factory=dict)
-    current: set[str] = field(default_factory=set)  # the keys of tests that have not vanished or been edited
+    failed_in: dict[str, str] = field(default_factory=dict)  # by key, the run since which a test has given no time
+    _held: set[str] = field(default_factory=set)  # the keys in the latest baseline, and in the runs since
+    _rankings: dict[str, Ranking] = field(default_factory=dict)  # by workload, the latest of more than one test
+    _fastest: dict[tuple[str, str | None], Record | None] = field(default_factory=dict)  # by workload and kernel
 
     def add(self, run: Run, records: Sequence[Record]) -> None:
+        # Runs of one number were saved side by side, and a file from --benchmark-json knows nothing of other runs.
+        is_sibling = run.number is not None and self.latest is not None and run.number == self.latest.number
+        if run.status == "accepted" and run.number is not None and not is_sibling:
+            self._held.clear()
+        self._held.update(run.baseline.by_key, (record.key for record in records))
         self.runs += 1
         self.latest = run
-        self.failures = [record for record in records if record.outcome == "failed"]
-        if run.status == "accepted":
-            self.current = set(run.baseline.by_key)
-        self.current.update(record.key for record in records)
+        failures = [record for record in records if record.outcome == "failed"]
+        self.failures = self.failures + failures if is_sibling else failures
+        for record in failures:
+            self.failed_in.setdefault(record.key, run.label)
+        timed = {record.key: record for record in records if record.timing}
+        for key, record in timed.items():
+            self.trends.setdefault(key, Trend(record)).add(run, record)
+            self.failed_in.pop(key, None)
+        self._fastest |= {(record.workload, record.kernel): None for record in failures}
         rivals = defaultdict(list)
-        for record in {record.key: record for record in records if record.timing}.values():
-            self.trends.setdefault(record.key, Trend(record)).add(run, record)
+        for record in sorted(timed.values(), key=lambda record: -record.estimate.median):
             if record.trusted:
+                self._fastest[record.workload, record.kernel] = record
                 rivals[record.workload].append(record)
-        for workload, ranking in rivals.items():
-            if len(ranking) > 1:
-                self.rankings[workload] = sorted(ranking, key=lambda record: record.estimate.median)
+        self._rankings |= {name: Ranking(run.label, each[::-1]) for name, each in rivals.items() if len(each) > 1}
+
+    @cached_property
+    def dropped(self) -> set[str]:
+        """The keys of tests that a baseline would hold, were they still run."""
+        return {key for key, trend in self.trends.items() if trend.latest.outcome != "unverified"} - self._held
+
+    @property
+    def case_name(self) -> Callable[[Record], str]:
+        return case_namer(trend.latest for key, trend in self.trends.items() if key not in self.dropped)
 
     @property
     def fastest(self) -> list[Record]:
-        """Each kernel's latest verified time on each workload, at its best solution."""
-        verified = [trend.latest for key, trend in self.trends.items() if key in self.current and trend.latest.trusted]
-        verified.sort(key=lambda record: -record.estimate.median)
-        best = {(record.workload, record.kernel): record for record in verified}
-        return sorted((record for record in best.values() if record.gbps), key=lambda record: record.id)
+        """Each kernel's best solution on each workload, in the latest run that had the two."""
+        records = (record for record in self._fastest.values() if record and record.gbps and self._stands(record))
+        return sorted(records, key=lambda record: record.id)
+
+    @property
+    def rankings(self) -> list[Ranking]:
+        rankings = (Ranking(each.run, list(filter(self._stands, each.records))) for each in self._rankings.values())
+        return sorted((each for each in rankings if len(each.records) > 1), key=lambda each: each.records[0].id)
+
+    def _stands(self, record: Record) -> bool:
+        return record.key not in self.dropped and record.key not in self.failed_in
 
 
 def render_report(runs: Iterable[Run], problems: Sequence[str] = ()) -> str:
