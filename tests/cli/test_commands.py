@@ -1,7 +1,9 @@
 """`kernrig init`, `run` and `schema`, as a user meets them."""
 
 import json
+import os
 import re
+import subprocess
 import sys
 
 import numpy
@@ -96,9 +98,36 @@ def test_run_reads_lists_mappings_sweeps_and_files(project, kernrig):
         ("transpos", "did you mean 'transpose'?"),
         ("transpose m = 4", "'m' is not KEY=VALUE"),
         ("transpose m=4 m=5", "already given"),
+        ("transpose m=4 n=4 -k nothing", "no kernel to run"),
     ],
 )
 def test_run_names_the_argument_at_fault(kernrig, words, message):
     result = kernrig("run", *words.split())
     assert result.ret == 2
     assert message in result.stderr.str()
+
+
+def test_run_takes_only_kernrigs_options_from_the_ini_file(project, kernrig):
+    main(["init"])
+    suite = "--of-conftest -m gpu --benchmark-autosave --benchmark-compare-fail=median:2% --junitxml=junit.xml"
+    project.write("pytest.ini", f"[pytest]\naddopts = {suite} --rig-kernel my-* --rig-backend=cpu cases\n")
+    before = files_in(project.path)
+    result = kernrig("run", "transpose", "m=4", "n=4")
+    assert (result.ret, list(rows(result))) == (0, ["my-transpose"])
+    assert {path.name for path in files_in(project.path).keys() - before} == {"stdout", "stderr"}
+
+
+@pytest.mark.parametrize("words", ["compare", "report", "run transpose m=4 n=4"])
+def test_a_broken_ini_file_is_bad_input(project, kernrig, words):
+    project.write("pytest.ini", "[pytest")
+    result = kernrig(*words.split())
+    assert result.ret == 2
+    assert re.fullmatch(r"kernrig: .*pytest\.ini:1: .*", result.stderr.str())
+
+
+def test_a_reader_that_stops_early_causes_no_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe:
+        command = [sys.executable, "-m", "kernrig", "schema"]
+        assert subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, check=False).stderr == b""

@@ -92,12 +92,23 @@ def test_nothing_to_compare_is_an_error(command, save, record, words, cause):
         command(*words)
 
 
-def test_the_command_finds_the_results_that_the_ini_file_names(team):
-    team.project.write("pytest.ini", "[pytest]\nkernrig_results = kept\nfilterwarnings = error\n")
+@pytest.mark.parametrize(
+    ("setting", "start"),
+    [
+        ("kernrig_results = kept", "cases"),
+        ("addopts = -q --benchmark-storage file://kept", "."),
+        ("addopts = --benchmark-storage=kept", "cases"),
+        (None, "kernels/mine"),
+        (None, "results"),
+    ],
+)
+def test_the_command_finds_the_projects_results(team, setting, start):
+    if setting:
+        team.project.write("pytest.ini", f"[pytest]\n{setting}\nfilterwarnings = error\n")
     team.run("--benchmark-save=one")
     team.run("--benchmark-save=two", a=20)
     command = [sys.executable, "-m", "kernrig", "compare"]
-    done = subprocess.run(command, cwd=team.path / "cases", capture_output=True, text=True, check=True)
+    done = subprocess.run(command, cwd=team.path / start, capture_output=True, text=True, check=True)
     assert "1 slower, 1 same" in done.stdout
 
 
@@ -115,3 +126,44 @@ def test_the_latest_run_is_not_compared_with_itself(command, save, record):
     save(record(), name="main")
     with pytest.raises(RigError, match="itself the latest"):
         command("main")
+
+
+def test_a_file_of_two_devices_is_compared_on_one(command, record, tmp_path):
+    old, new = tmp_path / "old.json", tmp_path / "new.json"
+    fast, slow = record().as_json(), record(microseconds=40, device="Slow GPU").as_json()
+    old.write_text(json.dumps([fast, slow]))
+    new.write_text(json.dumps([slow, fast]))
+    with pytest.raises(RigError, match="--device"):
+        command(old, new)
+    row = rows(command(old, new, "--device=slow", "--format=csv"))[slow["id"]]
+    assert (row["old (us)"], row["new (us)"]) == ("40.00", "40.00")
+
+
+def test_a_run_of_a_device_is_compared_with_that_devices_latest(command, save, record, folder):
+    save(record())
+    save(record(microseconds=20))
+    save(record(device="Other GPU"), folder=DeviceFolder.of(folder.path.parent, "Other GPU"))
+    assert rows(command("test/1", "--format=csv"))["geometric mean"]["ratio"] == "2.000"
+
+
+def test_a_program_does_not_hide_the_run_of_its_name(command, save, record, tmp_path, monkeypatch):
+    save(record(), name="main")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "main").write_bytes(b"\x7fELF")
+    (tmp_path / "times").write_text(json.dumps([record(microseconds=30).as_json()]))
+    assert rows(command("main", "times", "--format=csv"))["geometric mean"]["ratio"] == "3.000"
+
+
+def test_a_failed_test_is_not_merely_absent_and_a_time_of_zero_has_no_ratio(command, save, record):
+    save(record("empty", 0), record("broken"))
+    save(record("empty", 10), record("broken", None, outcome="failed"))
+    text = command()
+    assert "failed in 0002: cases/a.yaml::broken[tiled]" in text
+    assert "1.000" not in text
+
+
+def test_cases_of_one_name_show_their_files(command, save, record):
+    other = {"id": "cases/b.yaml::small", "workload": "other"}
+    save(record(), record(kernel="naive"), record(**other), record(microseconds=20, kernel="naive", **other))
+    table = rows(command("--kernels", "naive", "tiled", "--format=csv"))
+    assert [table[f"cases/{name}.yaml::small"]["ratio"] for name in "ab"] == ["1.000", "0.500"]

@@ -32,6 +32,8 @@ _KEY_VALUE = re.compile(r"([^\W\d][\w,-]*(?:\.[\w,-]+)*)=(.*)", re.DOTALL)
 _DEFAULTS = ("kernels: '*'", "bench: true")
 # pytest would warn that it cannot rewrite the asserts of a plugin that is already imported.
 _PYTEST_OPTIONS = ("-p", "kernrig.plugin", "--assert=plain", "-qq", "--no-summary")
+# The rest of `addopts` is the suite's: selection, saving, the gate, and the options of a conftest.py.
+_KEPT_ADDOPTS = ("--rig-", "--benchmark-storage", "-p")
 
 _Line = tuple[str, str]  # of the case file, and the argument that it came from
 
@@ -45,12 +47,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import pytest
 
+    from kernrig.cli.settings import added_options, project_config
+
     keys, options = _separated(arguments.passed_on)
     lines = [(f"op: {json.dumps(arguments.op)}", arguments.op), *((line, "") for line in (*_DEFAULTS, "cases:", "-"))]
     # A mapping's position is its first key's, so that one stands for no argument.
     lines += [("  <<: {}", ""), *_lines(keys, "  ")]
     verdicts = _Verdicts(lines)
-    project = pytest.Config.fromdictargs({}, [*_PYTEST_OPTIONS, "--noconftest", "--capture=no"])
+    project = project_config()
+    added = [word for option in added_options(project, *_KEPT_ADDOPTS) for word in option]
     with (
         tempfile.TemporaryDirectory(prefix="kernrig-") as folder,
         # The project's ops and planners would otherwise leave __pycache__, here and in the worker.
@@ -61,8 +66,10 @@ def run(arguments: argparse.Namespace) -> int:
         file.write_text("".join(f"{line}\n" for line, _ in lines), encoding="utf-8", errors="surrogateescape")
         places = [f"--rootdir={project.rootpath}", f"--confcutdir={folder}", "-o", f"cache_dir={folder}/cache"]
         places += ["-c", str(project.inipath)] if project.inipath else []
-        status = pytest.main([str(file), *places, *_PYTEST_OPTIONS, *options], [verdicts])
+        status = pytest.main([str(file), *places, "-o", "addopts=", *added, *_PYTEST_OPTIONS, *options], [verdicts])
     verdicts.show()
+    if status == pytest.ExitCode.NO_TESTS_COLLECTED:
+        raise RigError("the options leave no kernel to run")
     return int(status)
 
 

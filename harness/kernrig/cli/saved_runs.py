@@ -1,13 +1,13 @@
 """How commands find saved runs."""
 
 import argparse
+from collections.abc import Collection
 from pathlib import Path
 
-import pytest
-
+from kernrig.cli.settings import added_options, project_config
 from kernrig.core.errors import RigError
 from kernrig.history.store import DeviceFolder, device_folders, folder_name
-from kernrig.session.project import find_project
+from kernrig.session.project import FOLDERS, find_project
 
 
 def add_location_options(parser: argparse.ArgumentParser) -> None:
@@ -21,17 +21,29 @@ def chosen_folders(arguments: argparse.Namespace) -> list[DeviceFolder]:
     folders = [folder for folder in device_folders(results) if folder.runs(with_rejected=True)]
     if not folders:
         raise RigError(f"no saved runs in {results}; record one with `pytest --benchmark-autosave`")
-    if not arguments.device:
-        return folders
-    wanted = folder_name(arguments.device).lower()
-    exact = [folder for folder in folders if wanted == folder.path.name.lower()]
-    chosen = exact or [folder for folder in folders if wanted in folder.path.name.lower()]
+    chosen = chosen_devices([folder.path.name for folder in folders], arguments.device)
+    return [folder for folder in folders if folder.path.name in chosen]
+
+
+def chosen_devices(devices: Collection[str], given: str | None) -> list[str]:
+    if not given:
+        return list(devices)
+    wanted = folder_name(given).lower()
+    exact = [device for device in devices if wanted == folder_name(device).lower()]
+    chosen = exact or [device for device in devices if wanted in folder_name(device).lower()]
     if not chosen:
-        raise RigError(f"no runs on '{arguments.device}'; choose from {', '.join(each.path.name for each in folders)}")
+        raise RigError(f"no runs on '{given}'; choose from {', '.join(devices)}")
     return chosen
 
 
 def _project_results() -> Path:
-    config = pytest.Config.fromdictargs({}, ["--noconftest", "--capture=no", "--assert=plain", "-p", "kernrig.plugin"])
-    project = find_project(config)
-    return project.results if project else config.rootpath / (config.getini("kernrig_results") or "results")
+    config = project_config()
+    if storage := list(added_options(config, "--benchmark-storage")):
+        return config.rootpath / "=".join(storage[-1]).partition("=")[2].removeprefix("file://")
+    if project := find_project(config):
+        return project.results
+    if moved := config.getini("kernrig_results"):
+        return Path(config.rootpath, moved)
+    here = config.rootpath  # which, with no ini file, may be anywhere inside the project
+    roots = [here, *(folder.parent for folder in (here, *here.parents) if folder.name in FOLDERS)]
+    return next((root for root in roots if (root / "results").is_dir()), here) / "results"

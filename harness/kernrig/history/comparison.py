@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import geometric_mean
 
-from kernrig.history.estimates import HOST_DRIFT, Estimate, Ratio, Verdict
+from kernrig.history.estimates import HOST_DRIFT, NO_RATIO, Estimate, Ratio, Verdict
 from kernrig.history.tables import Column, Table, figure
 
 DEFAULT_TOLERANCE = 0.02
@@ -45,7 +45,9 @@ class Comparison:
     @property
     def mean_ratio(self) -> Ratio:
         """The geometric mean. Errors are averaged, not pooled, since the tests of one run drift together."""
-        ratios = [pair.ratio for pair in self.pairs if math.isfinite(pair.ratio.high)] or [Ratio(1.0, 1.0, 1.0)]
+        ratios = [pair.ratio for pair in self.pairs if math.isfinite(pair.ratio.high)]
+        if not ratios:
+            return NO_RATIO
         return Ratio(*(geometric_mean(getattr(each, name) for each in ratios) for name in ("value", "low", "high")))
 
     def table(self, with_same: bool = True) -> Table:
@@ -77,4 +79,5 @@ class Comparison:
         return f"{listed} ({legend})"
 
     def _ratio_cells(self, ratio: Ratio) -> list[str]:
-        return [*(f"{value:.3f}" for value in (ratio.value, ratio.low, ratio.high)), ratio.verdict(self.tolerance)]
+        figures = ["" if ratio == NO_RATIO else f"{value:.3f}" for value in (ratio.value, ratio.low, ratio.high)]
+        return [*figures, ratio.verdict(self.tolerance)]

@@ -83,7 +83,7 @@ class Ratio:
     @classmethod
     def of(cls, old: Estimate, new: Estimate) -> "Ratio":
         if old.median <= 0 or new.median <= 0:  # an empty problem launches nothing
-            return cls(1.0, 0.0, math.inf)
+            return NO_RATIO
         value = new.median / old.median
         return cls(
             value, _least_ratio(old, new, "median", _Z_INTERVAL), 1 / _least_ratio(new, old, "median", _Z_INTERVAL)
@@ -97,6 +97,9 @@ class Ratio:
         if self.high < least:
             return "faster"
         return "same" if least <= self.low and self.high <= most else "cannot tell"
+
+
+NO_RATIO = Ratio(1.0, 0.0, math.inf)
 
 
 @dataclass(frozen=True)
