@@ -8,7 +8,8 @@ from kernrig.core.errors import RigError
 from kernrig.history import runs, store
 from kernrig.history.runs import read_run
 from kernrig.history.snapshot import Snapshot
-from kernrig.history.store import DeviceFolder, folder_name
+from kernrig.history.store import DeviceFolder, device_folders, folder_name
+from pytest_benchmark.utils import get_machine_id
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -169,6 +170,12 @@ def test_another_device_is_no_baseline_even_by_path_or_in_its_folder(folder, sav
     folder.path.rename(folder.path.with_name("Other-GPU"))
     with pytest.raises(RigError, match="another device, Test GPU"):
         Snapshot.read(folder.path.parent, True).baseline("Other GPU")
+
+
+def test_the_folder_of_a_projects_own_benchmarks_is_no_device(folder, save, record):
+    save(record())
+    folder.path.with_name(get_machine_id()).mkdir()
+    assert device_folders(folder.path.parent) == [folder]
 
 
 def test_folder_names():

@@ -14,6 +14,7 @@ from kernrig.history.baseline import Baseline
 from kernrig.history.runs import read_origin, read_run
 
 _RUN_FILE = re.compile(r"[0-9]+_.*\.json", re.DOTALL)
+_STOCK_FOLDER = re.compile(r"\w+-\w+-\d+\.\d+-\d+bit")  # where pytest-benchmark saves a project's own benchmarks
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ class DeviceFolder:
 
 
 def device_folders(results: Path) -> list[DeviceFolder]:
-    return [DeviceFolder(path) for path in sorted(results.glob("*")) if path.is_dir()]
+    paths = sorted(results.glob("*"))
+    return [DeviceFolder(path) for path in paths if path.is_dir() and not _STOCK_FOLDER.fullmatch(path.name)]
 
 
 def folder_name(device: str) -> str:
