@@ -114,6 +114,12 @@ def test_a_kernel_that_has_gone_wrong_is_marked_and_leads_no_ranking(save, recor
     assert "failing" not in page()
 
 
+def test_neighbouring_wrong_cells_are_one_shape(save, record, page):
+    save(record(microseconds=None, outcome="failed", error_map=((0, 1, 0.99, 1, 0, 0.001),)))
+    shapes = re.findall(r'<rect x="(.*?)" y="0" width="(.*?)" height="1" opacity="(.*?)"', page())
+    assert shapes == [("1", "3", "1.0"), ("5", "1", "0.4")]
+
+
 def test_a_failure_with_a_time_is_not_put_down_to_the_gate(save, record, page):
     save(record(outcome="failed"))
     assert "gate" not in part(page(), "Failures")

@@ -1,9 +1,10 @@
 """Gathers what the report shows, and fills its template."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -97,5 +98,15 @@ def render_report(runs: Iterable[Run], problems: Sequence[str] = ()) -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(Axis=Axis, counted=counted)
-    environment.filters.update(figure=figure, microseconds=microseconds)
+    environment.filters.update(figure=figure, microseconds=microseconds, stripes=_stripes)
     return environment.get_template("page.html").render(devices=list(devices.values()), problems=problems)
+
+
+def _stripes(shares: Sequence[float]) -> Iterator[tuple[int, int, float]]:
+    """The start, length and opacity of each stretch of wrong cells, since one bad edit can fail thousands of tests."""
+    start = 0
+    for opacity, cells in groupby(round(0.36 + 0.64 * share, 1) if share > 0 else 0 for share in shares):
+        length = len(list(cells))
+        if opacity:
+            yield start, length, opacity
+        start += length
