@@ -143,6 +143,16 @@ def test_from_a_subfolder_the_history_is_the_same_and_no_stray_folder_appears(te
     assert list(team.path.glob("**/.benchmarks")) == []
 
 
+def test_a_test_saved_from_a_subfolder_does_not_displace_its_namesake_from_another(team, monkeypatch):
+    for size in (6, 7):
+        (team.path / f"cases/m{size}").mkdir()
+        team.project.cases(f"{{op: transpose, n: 3, bench: true, cases: [{{name: a, m: {size}}}]}}", name=f"m{size}/t")
+        monkeypatch.chdir(team.path / f"cases/m{size}")
+        team.run(SAVE, f"--confcutdir={team.path}")
+    monkeypatch.chdir(team.path)
+    team.run(*GATE, "cases/m6", "cases/m7", a=50).assert_outcomes(failed=2)
+
+
 def test_tuning_is_used_by_best_until_the_source_changes(team):
     team.kernel("[16, 0, 32]")
     team.cases("{name: a, m: 4, bench: false}")

@@ -70,7 +70,9 @@ def test_xfail_covers_wrong_results_only(project, transposer):
           - {name: not-run, m: 4, xfail: {reason: known, run: false}}
           - {name: uncompiled, m: 3, xfail: known, kernels: broken}
     """)
-    assert project.run().outcomes == {
+    run = project.run()
+    assert "known" in run.by_name["right[wrong]"]["message"]
+    assert run.outcomes == {
         "wrong[wrong]": "xfailed",
         "right[wrong]": "failed",
         "lenient[wrong]": "xpassed",

@@ -184,15 +184,18 @@ class Recording:
         file = self._config.rootpath / test_id.partition("::")[0]
         return any(file.is_relative_to(path) for path in self._searched)
 
+    @property
+    def _in_subfolder(self) -> bool:
+        """Without an ini file, ids start from wherever pytest was run, and a subfolder's say nothing of the others'."""
+        return self._config.inipath is None and "cases" in self._config.rootpath.parts
+
     @cached_property
     def _searched(self) -> list[Path]:
         """The files and folders whose tests were all run."""
         config = self._config
-        # Without an ini file, ids start from wherever pytest was run, and a subfolder's say nothing of the others'.
-        in_subfolder = config.inipath is None and "cases" in config.rootpath.parts
         if self._has_gaps or not self._finished:
             return []
-        if in_subfolder or any(config.getoption(name, None) for name in _NARROWING_OPTIONS):
+        if self._in_subfolder or any(config.getoption(name, None) for name in _NARROWING_OPTIONS):
             return []
         return [(config.invocation_params.dir / argument).resolve() for argument in config.args]
 
@@ -222,7 +225,8 @@ class Recording:
             if status == "accepted":
                 latest = self._latest_baseline(folder)
                 changes = latest.changes(records, self._looked_for)
-                gone = {each.key for each in [*changes.vanished, *(old for old, _ in changes.changed)]}
+                edited = [] if self._in_subfolder else [old for old, _ in changes.changed]
+                gone = {each.key for each in [*changes.vanished, *edited]}
                 baseline = latest.advanced(run, (record for record in records if record.key not in doubtful), gone)
             with_data = bool(self._stock.option("save_data"))
             return run_text(self._stock.amended(run_document(header, records, status, baseline, with_data)))

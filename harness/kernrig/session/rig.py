@@ -159,8 +159,10 @@ class Rig:
         record = item.record = item.record or self.runner.record(item)
         if hasattr(report, "wasxfail"):
             record = replace(record, outcome="xpassed" if report.passed else "xfailed")
-        elif not report.passed:
-            record = replace(record, outcome=report.outcome)
+        elif report.failed:
+            record = replace(record, outcome="failed", message=record.message or report.longreprtext)
+        elif report.skipped:
+            record = replace(record, outcome="skipped")
         vars(report)["kernrig"] = record.as_json()
         verbosity = self.config.get_verbosity()
         if verbosity > 0 and not report.skipped and self._described != item.case_key:
