@@ -4,7 +4,8 @@ import builtins
 import hashlib
 import sys
 import traceback
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib import machinery
@@ -46,7 +47,26 @@ def _keep_imports_in_folder(module: ModuleType) -> None:
     vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_}
 
 
-class _NeighbourLoader(machinery.SourceFileLoader):
+class _FreshLoader(machinery.SourceFileLoader):
+    """Ties a bytecode file to the source's content, since its time misses an edit made within the same second."""
+
+    def path_stats(self, path: str) -> dict[str, int]:
+        source = self.get_data(path)
+        return {"mtime": zlib.crc32(source), "size": len(source)}
+
+
+class _FreshFinder:
+    """For users' modules in subfolders and in the folders around."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> machinery.ModuleSpec | None:
+        spec = machinery.PathFinder.find_spec(name, path) if name.startswith(_PREFIX) else None
+        if spec and type(spec.loader) is machinery.SourceFileLoader:
+            spec.loader = _FreshLoader(name, str(spec.origin))
+        return spec
+
+
+class _NeighbourLoader(_FreshLoader):
     def exec_module(self, module: ModuleType) -> None:
         if module.__name__.startswith(_PREFIX):
             _keep_imports_in_folder(module)
@@ -56,6 +76,8 @@ class _NeighbourLoader(machinery.SourceFileLoader):
 def _add_folder(folder: str) -> None:
     extensions = machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES
     sys.path_importer_cache[folder] = machinery.FileFinder(folder, extensions, (_NeighbourLoader, [".py"]))
+    if _FreshFinder not in sys.meta_path:
+        sys.meta_path.insert(0, _FreshFinder)
     if folder not in sys.path:  # for imports by a name that is only known at run time
         sys.path.append(folder)
         _folders.add(folder)
@@ -72,7 +94,6 @@ def load_module(file: Path) -> ModuleType:
     sys.modules[module.__name__] = module
     _add_folder(str(folder))
     _keep_imports_in_folder(module)
-    # From source, since a bytecode file misses an edit made within the same second.
     exec(compile(file.read_bytes(), file, "exec"), vars(module))
     return module
 

@@ -67,7 +67,8 @@ class _Input:
         assert fill.file is not None
         tensor, xp = self._tensor, self._elements.xp
         try:
-            loaded = np.load(fill.file, allow_pickle=False)
+            with fill.file.open("rb") as file:
+                loaded = np.lib.format.read_array(file)
         except (OSError, ValueError, EOFError) as error:
             raise RigError(f"cannot read {fill.file} as a .npy file: {error}") from None
         shapes = {view.shape for view in tensor.views}

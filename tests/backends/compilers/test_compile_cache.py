@@ -81,7 +81,7 @@ def test_headers_found_through_options_count(program, value_of, write, tmp_path)
     assert value_of(program) == 2
 
 
-@pytest.mark.parametrize("options", ["{}/libvalue.a", "-L{} -lvalue"])
+@pytest.mark.parametrize("options", ["{}/libvalue.a", "-L{} -lvalue", "-L{} -l:libvalue.a", "-Wl,{}/libvalue.a"])
 def test_a_rebuilt_archive_shows_in_a_host_function(value_of, write, folder, tmp_path, options):
     source = write("extern int value; void k(int* out) { *out = value; }")
     program = Program(source, ("k",), options=tuple(options.format(tmp_path).split()), host=True)

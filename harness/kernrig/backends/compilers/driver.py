@@ -15,9 +15,9 @@ from kernrig.backends.compilers.children import Children
 from kernrig.backends.compilers.diagnostics import explained
 from kernrig.backends.compilers.gpu import Hiprtc, Nvrtc, Offline
 from kernrig.backends.compilers.native import native_compiler
-from kernrig.backends.compilers.options import linked_files, with_options_absorbed
+from kernrig.backends.compilers.options import links_other_files, with_options_absorbed
 from kernrig.backends.compilers.sources import Sources, find_sources
-from kernrig.backends.compilers.toolchain import Build, Product, Rejected, Toolchain, file_identity
+from kernrig.backends.compilers.toolchain import Build, Product, Rejected, Toolchain
 from kernrig.backends.compilers.unit import own_digest
 from kernrig.backends.scratch import scratch_folder
 from kernrig.core.errors import RigError
@@ -115,9 +115,8 @@ def _key(program: Program, target: Target, toolchain: Toolchain, sources: Source
         toolchain.identity,
         [os.environ.get(name) for name in _VARIABLES],
         "host" if program.host else (target.backend, target.arch, target.warp_size),
-        sources.digest if sources.is_complete else os.urandom(16),
+        sources.digest if sources.is_complete and not links_other_files(program) else os.urandom(16),
         list(sources.files) if has_paths else program.source.name,
-        [file_identity(path) for path in linked_files(program)],
         [(alias, dtype.name) for alias, dtype in program.types],
         (program.entries, program.defines, program.preamble, program.options, program.compiler, program.debug),
     )

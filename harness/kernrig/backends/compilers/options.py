@@ -9,6 +9,7 @@ from kernrig.core.program import Program
 
 # Macros that configure the vendors' headers, and so must come before the prelude.
 _CONFIGURATION = re.compile(r"_|NDEBUG|CUDA_|HIP_")
+_LINKER_INPUT = re.compile(r"-l(?!(m|pthread|dl|rt)$)|-Wl,|-Xlinker|-T|[^-]")
 
 
 def with_options_absorbed(program: Program) -> Program:
@@ -28,10 +29,6 @@ def with_options_absorbed(program: Program) -> Program:
     return replace(program, options=tuple(options), include_dirs=tuple(folders), defines=(*defines, *program.defines))
 
 
-def linked_files(program: Program) -> list[Path]:
-    """The objects and archives whose code the options of a host function may copy into it."""
-    pairs = list(named(program.options)) if program.host else []
-    folders = [Path(value) for name, value in pairs if name == "-L"]
-    words = [value for name, value in pairs if not name]
-    archives = [folder / f"lib{word[2:]}.a" for word in words if word.startswith("-l") for folder in folders]
-    return [path for path in (*(Path(word) for word in words if not word.startswith("-")), *archives) if path.is_file()]
+def links_other_files(program: Program) -> bool:
+    """Whether options may copy code into a host function. Only the linker knows from which files."""
+    return program.host and any(_LINKER_INPUT.match(value) for name, value in named(program.options) if not name)
