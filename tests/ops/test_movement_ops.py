@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import kernrig
 import numpy as np
 import pytest
+from kernrig.core.data import Pass
 from kernrig.core.errors import FieldError
 from kernrig.core.kernel import Numerics
 from kernrig.ops.base import REQUIRED, Question, Statement
@@ -43,7 +44,7 @@ def question_of(problem, x=None):
     shape = problem.tensors["x"].views[0].shape
     x = np.arange(1, math.prod(shape) + 1).reshape(shape) if x is None else np.array(x)
     operand = SimpleNamespace(bits=x, values=x.astype(float))
-    return Question(np, problem, 0, {"x": operand}, None, Numerics(), None, None)
+    return Question(np, problem, 0, {"x": operand}, Pass("given", {}), Numerics(), None, None)
 
 
 def moved(op, **fields):

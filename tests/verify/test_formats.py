@@ -99,7 +99,7 @@ def test_finite_bits_are_finite_and_special_values_are_not(elements, kind):
 
 def test_every_back_end_makes_the_same_values(elements):
     digest = hashlib.sha256()
-    for pattern in list(Pattern)[: Pattern.FILE]:
+    for pattern in list(Pattern)[: Pattern.ARRAY]:
         digest.update(
             generated(elements, FP64, Fill(pattern, 3, 7, axis=1, nonzeros=5 * (pattern % 2)), 33, 21).tobytes()
         )

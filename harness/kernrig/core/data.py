@@ -1,6 +1,6 @@
 """What an op says about test data and right answers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -27,7 +27,7 @@ class Pattern(IntEnum):
     # across that axis starts out all positive.
     REPEATED_STEPS = 10
     CANCELLING_STEPS = 11  # the same, but the repeats are negated, and eight of them in each line are drawn afresh
-    FILE = 12
+    ARRAY = 12  # from `file`, or from `make`
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Fill:
     axis: int = -1
     nonzeros: int = 0  # if set, all but this many along the last axis are zero, at places that vary by row
     file: Path | None = None
+    make: Callable[[int], Array] | None = None  # the view's values in a NumPy array, from a seed
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Pass:
     exact: bool = False  # the data is made so that every right kernel gets the same sums
     given: bool = False  # the case's own `init`, or timing data: nothing is known of its values
     extreme: bool = False  # of magnitudes at which only a derived bound is fair
+    derived_only: bool = False  # left out under a given tolerance, whose kernel may work in a narrower type
     finite_only: bool = False  # in place of a given tolerance, results need only be finite
 
 

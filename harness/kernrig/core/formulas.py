@@ -180,13 +180,16 @@ class Formula:
         if needs_floats and self.arithmetic.is_integer:
             raise RigError(f"'{ast.unparse(node)}' has no integer result; give the output a floating-point dtype")
 
-    def evaluate(self, xp: Any, operands: Mapping[str, Bounded], roundoff: float | None = None) -> Bounded:
+    def evaluate(
+        self, xp: Any, operands: Mapping[str, Bounded], roundoff: float | None = None, held_in: DType | None = None
+    ) -> Bounded:
         """The float64 result and its bound: the operands' errors carried through, and each step's own rounding.
 
-        An infinite bound marks a result on which right kernels differ, such as relu(NaN).
+        An infinite bound marks a result on which right kernels differ, such as relu(NaN), or one with a step that
+        overflows the type that it is `held_in`.
         """
         unit = self.arithmetic.roundoff if roundoff is None else roundoff
-        return self._evaluate(_Evaluation(xp, operands, unit, self.arithmetic))
+        return self._evaluate(_Evaluation(xp, operands, unit, held_in or self.arithmetic))
 
     def _evaluate(self, evaluation: "_Evaluation") -> Bounded:
         xp, (value, error) = evaluation.xp, evaluation.of(parse(self.text), is_last=True)

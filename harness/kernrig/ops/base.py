@@ -131,7 +131,7 @@ class Op(ABC):
         """A given `init` for one view. "none" asks for timing data: ordinary values, since zeros run faster."""
         match init.method, init.numbers:
             case "file", _:
-                return Fill(Pattern.FILE, file=init.file)
+                return Fill(Pattern.ARRAY, file=init.file)
             case method, (first, *rest):
                 return Fill(Pattern[method.upper()], first, rest[0] if rest else 0.0)
             case "integer", _:

@@ -1,10 +1,10 @@
 """A project's own op, from one decorated reference function."""
 
 import inspect
-import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from kernrig.core.case import Init, Tolerance
 from kernrig.core.data import Expected, Fill, Pass, Pattern
@@ -15,12 +15,11 @@ from kernrig.core.formulas import Array
 from kernrig.core.kernel import Numerics
 from kernrig.core.problem import MAX_RANK, Problem, Tensor, View
 from kernrig.core.user_code import reported
-from kernrig.ops._sensitivity import Arrays, Sensitivity, declared_roundoff
+from kernrig.ops._own_passes import SMALL, SMALL_VALUES, WIDE_INTEGERS, own_passes
+from kernrig.ops._probes import Arrays
+from kernrig.ops._sensitivity import Sensitivity
 from kernrig.ops.base import EVERY_TENSOR, REQUIRED, Chooser, Field, Op, Question, Statement
 
-_SMALL = 2.0**-10  # its square is about a norm's usual epsilon
-# Name, range, and how many of the inputs take it. In fp32, exp overflows above 89 and is 0 below -104.
-_EXTREMES = (("large", -128, 128, 1), ("negative", -512, -104, 1), ("small", -_SMALL, _SMALL, None))
 _INIT_NUMBERS = {"uniform": 2, "normal": 2, "integer": 2, "constant": 1}
 
 Function = Callable[..., Any]
@@ -37,14 +36,18 @@ def _tolerance(given: str | Mapping[str, float], position: Position) -> Toleranc
     raise RigError('tolerance is "auto", "exact", "ck", {"ulp": n} or {"rtol": r, "atol": a}', position)
 
 
-def _init(given: Any, position: Position) -> tuple[Any, Expression]:
-    """The method, and its numbers as one expression of the fields."""
+def _init(given: Any, position: Position) -> tuple[Any, Expression] | Function:
+    """A function, or a method and its numbers as one expression of the fields."""
+    if callable(given):
+        return cast(Function, given)
     for method, numbers in given.items() if isinstance(given, Mapping) else ():
         numbers = numbers if isinstance(numbers, list | tuple) else (numbers,)
         if len(given) == 1 and _INIT_NUMBERS.get(method) == len(numbers):
             return method, Expression(f"[{', '.join(map(str, numbers))}]", position)
     raise RigError(
-        'an init is {"uniform": [lo, hi]}, {"normal": [mean, sd]}, {"integer": [lo, hi]} or {"constant": v}', position
+        'an init is {"uniform": [lo, hi]}, {"normal": [mean, sd]}, {"integer": [lo, hi]}, {"constant": v} '
+        "or a function of a random generator and fields",
+        position,
     )
 
 
@@ -58,7 +61,7 @@ class CustomOp(Op):
         outputs: Mapping[str, str],
         tolerance: str | Mapping[str, float],
         dtypes: Mapping[str, str],
-        init: Mapping[str, Mapping[str, Any]],
+        init: Mapping[str, Mapping[str, Any] | Function],
         flops: str,
         bounds: Function | None,
     ) -> None:
@@ -110,73 +113,79 @@ class CustomOp(Op):
         return Problem(self.name, dict(statement.fields), tensors, acc, int(self._flops(statement.fields)), moved)
 
     def fill(self, problem: Problem, tensor: Tensor, group: int, init: Init) -> Fill:
-        if init.method == "none" and tensor.name in self._inits:
-            method, numbers = self._inits[tensor.name]
-            init = Init(method, tuple(numbers(problem.fields)))
-        return super().fill(problem, tensor, group, init)
+        own = self._inits.get(tensor.name) if init.method == "none" else None
+        if callable(own):
+            return Fill(Pattern.ARRAY, make=partial(self._made, own, problem, tensor))
+        return super().fill(problem, tensor, group, Init(own[0], tuple(own[1](problem.fields))) if own else init)
+
+    def _made(self, function: Function, problem: Problem, tensor: Tensor, seed: int) -> Array:
+        import numpy as np  # collection loads ops and should not pay for NumPy
+
+        label = f"the init of {tensor.name}"
+        with reported(label, self._position):
+            wanted = list(inspect.signature(function).parameters)[1:]
+            fields = {name: problem.fields[name] for name in wanted if name in problem.fields}
+            values = function(np.random.default_rng(seed), **fields)
+        return self._shaped(label, self._real(np, label, values), tensor)
 
     def passes(self, problem: Problem, numerics: Numerics) -> Sequence[Pass]:
         usual = {tensor.name: (self.fill(problem, tensor, 0, Init("none")),) for tensor in problem.inputs}
-        # Quarters up to 8 spread the results widely, yet their sums and differences are exact.
-        spread = {
-            tensor.name: (Fill(Pattern.SIGNED_STEPS, 32, 0.25),)
-            for tensor in problem.inputs
-            if not tensor.dtype.is_integer and tensor.name not in self._inits
-        }
-        # On a grid that fp32 subtracts exactly, so that a tight `ulp` tolerance is not spent on x - max(x).
-        fine = {name: (Fill(Pattern.SIGNED_STEPS, 2**23, 2.0**-23),) for name in spread if problem.acc != FP64}
-        passes = [Pass("uniform", usual | fine), Pass("spread", usual | spread)]
-        is_narrow = declared_roundoff(problem, numerics) > FP32.roundoff
-        free = [name for name in spread if problem.tensors[name].dtype.size > 1]  # fp8 has too little range
-        if is_narrow or not free:
-            return passes
-        is_derived = self.tolerance.rule == "auto" and not self._bounds
-        for name, low, high, count in _EXTREMES:
-            fills = usual | dict.fromkeys(free[:count], (Fill(Pattern.UNIFORM, low, high),))
-            passes.append(Pass(name, fills, extreme=True, finite_only=not is_derived))
-        return passes
+        free = [tensor for tensor in problem.inputs if tensor.name not in self._inits]
+        return own_passes(problem, numerics, usual, free, is_derived=self.tolerance.rule == "auto" and not self._bounds)
 
-    def _evaluate(self, function: Function, question: Question, inputs: Arrays) -> dict[str, Array]:
+    def _real(self, xp: Any, label: str, values: Any) -> Array:
+        with reported(f"reading the result of {label}", self._position):
+            if xp.asarray(values).dtype.kind != "c":
+                return xp.asarray(values, float)
+        raise RigError(f"{label} returned complex numbers; stack their real and imaginary parts", self._position)
+
+    def _shaped(self, label: str, values: Array, tensor: Tensor) -> Array:
+        shape = tensor.views[0].shape
+        if [length for length in values.shape if length != 1] != [length for length in shape if length != 1]:
+            raise RigError(f"{label} returned {tensor.name} with shape {values.shape}, not {shape}", self._position)
+        return values.reshape(shape)
+
+    def _evaluate(self, function: Function, question: Question, inputs: Arrays, xp: Any) -> dict[str, Array]:
         fields = question.problem.fields
         given = {name: inputs[name].copy() if name in inputs else fields[name] for name in self._parameters}
         with reported(function.__name__, self._position):
-            found = function(question.xp, **given)
+            found = function(xp, **given)
         if not isinstance(found, Mapping):
             found = dict(zip(self._outputs, found if isinstance(found, tuple) else (found,), strict=False))
         if any(found.get(name) is None for name in self._outputs):
             raise RigError(f"{function.__name__} must return {', '.join(self._outputs)}", self._position)
-        with reported(f"reading the result of {function.__name__}", self._position):
-            return {name: question.xp.asarray(found[name], float) for name in self._outputs}
+        return {name: self._real(question.xp, function.__name__, found[name]) for name in self._outputs}
 
-    def _results(self, question: Question, inputs: Arrays) -> Arrays:
-        found = self._evaluate(self._function, question, inputs)
-        for name, values in found.items():
-            shape = question.problem.tensors[name].views[0].shape
-            if [length for length in values.shape if length != 1] != [length for length in shape if length != 1]:
-                raise RigError(f"{self.name} returned {name} with shape {values.shape}, not {shape}", self._position)
-            found[name] = values.reshape(shape)
+    def _results(self, question: Question, inputs: Arrays, xp: Any) -> Arrays:
+        found = self._evaluate(self._function, question, inputs, xp)
+        return {name: self._shaped(self.name, each, question.problem.tensors[name]) for name, each in found.items()}
+
+    def _given_bounds(self, function: Function, question: Question, inputs: Arrays) -> Arrays:
+        found = self._evaluate(function, question, inputs, question.xp)
+        for name, bound in found.items():
+            tensor = question.problem.tensors[name]
+            shape = tensor.views[0].shape
+            # With fewer axes, a bound for each row would be taken for one for each column.
+            fits = bound.ndim == len(shape) and all(a in (1, b) for a, b in zip(bound.shape, shape, strict=True))
+            if bound.ndim and not fits:
+                found[name] = self._shaped("bounds", bound, tensor)
         return found
 
-    def _expected(self, question: Question) -> Mapping[str, Expected]:
-        inputs = {name: question.inputs[name].values for name in self._inputs}
-        right, bounds = self._results(question, inputs), {}
-        sensitivity = Sensitivity(question, lambda changed: self._results(question, changed), right)
-        if question.data.finite_only:
-            bounds = sensitivity.finiteness()
-        elif self.tolerance.rule == "auto" and self._bounds:
-            bounds = self._evaluate(self._bounds, question, inputs)
-        elif self.tolerance.rule == "auto":
-            bounds = sensitivity.bounds(shrunk_by=1 / _SMALL if question.data.name == "small" else 1)
-        return {name: Expected(values, bounds.get(name)) for name, values in right.items()}
-
     def reference(self, question: Question) -> Mapping[str, Expected]:
-        try:
-            return self._expected(question)
-        except RigError:
-            if not question.data.extreme:
-                raise
-        # The reference refuses such data, so it is outside the op's domain.
-        return {name: Expected(0.0, math.inf) for name in self._outputs}
+        inputs = {name: question.inputs[name].values for name in self._inputs}
+        right = self._results(question, inputs, question.xp)
+        sensitivity = Sensitivity(question, partial(self._results, question), right)
+        if question.data.name == WIDE_INTEGERS:
+            bounds = sensitivity.of_wide_integers()
+        elif question.data.finite_only:
+            bounds = sensitivity.finiteness()
+        elif self.tolerance.rule != "auto":
+            bounds = sensitivity.of_integers()
+        elif self._bounds:
+            bounds = self._given_bounds(self._bounds, question, inputs)
+        else:
+            bounds = sensitivity.bounds(shrunk_by=1 / SMALL if question.data.name == SMALL_VALUES else 1)
+        return {name: Expected(values, bounds.get(name)) for name, values in right.items()}
 
     def vary(self, problem: Problem, choose: Chooser) -> dict[str, Any]:
         # Many references are not defined on nothing, such as a maximum.
@@ -189,7 +198,7 @@ def op(
     outputs: Mapping[str, str],
     tolerance: str | Mapping[str, float] = "auto",
     dtypes: Mapping[str, str] | None = None,
-    init: Mapping[str, Mapping[str, Any]] | None = None,
+    init: Mapping[str, Mapping[str, Any] | Function] | None = None,
     flops: str = "0",
     bounds: Function | None = None,
 ) -> Callable[[Function], CustomOp]:

@@ -11,6 +11,7 @@ from kernrig.core.formulas import Array, arithmetic_for
 from kernrig.core.kernel import Numerics
 from kernrig.core.problem import Problem, View
 from kernrig.ops._movement import BIT_PASSES, as_tuple, check_rank, whole_number
+from kernrig.ops._ranges import FAR, spanning, wide_fill, wide_pass, within_range
 from kernrig.ops.base import Chooser, Field, Op, Question, Statement
 
 
@@ -74,7 +75,11 @@ class Permute(Op):
             limit = 100 if y_type.is_integer else 4  # small values would mostly round to the same integer
             signed, positive = Fill(Pattern.UNIFORM, -limit, limit), Fill(Pattern.UNIFORM, 0, 2)
         # The second pass keeps log, sqrt and exp finite.
-        return Pass("signed values", {"x": (signed,)}), Pass("positive values", {"x": (positive,)})
+        passes = [Pass("signed values", {"x": (signed,)}), Pass("positive values", {"x": (positive,)})]
+        if x_type.is_integer and x_type.size == 1:
+            return passes
+        wide = wide_fill(x_type) if x_type.is_integer else spanning(0.25, min(FAR, x_type.largest))
+        return [*passes, wide_pass({"x": (wide,)}, is_exact=problem.acc.is_integer)]
 
     def reference(self, question: Question) -> Mapping[str, Expected]:
         x, order = question.inputs["x"], question.problem.derived["order"]
@@ -176,12 +181,16 @@ def _computed(question: Question, x: Array) -> Expected:
     formula = problem.formulas["elementwise"]
     arithmetic = question.numerics.compute or problem.acc
     operand_error = _cast_error(xp, x, arithmetic.roundoff if x_type.precision > arithmetic.precision else 0)
-    values, bound = formula.evaluate(xp, {"x": (x, operand_error)}, arithmetic.roundoff)
+    held_in = arithmetic if question.data.extreme and not arithmetic.is_integer else None
+    if held_in:
+        operand_error = xp.where(abs(x) > held_in.largest, xp.inf, operand_error)
+    values, bound = formula.evaluate(xp, {"x": (x, operand_error)}, arithmetic.roundoff, held_in)
     if not y_type.is_integer and y_type.precision < FP32.precision < arithmetic.precision:
         bound = bound + _cast_error(xp, values, FP32.roundoff)  # narrow types are made from a float
     if y_type.is_integer and not arithmetic.is_integer:
         bound = xp.where(abs(values) <= INT32.largest, bound, xp.inf)  # C leaves the conversion undefined
-    return Expected(xp.broadcast_to(values, x.shape), xp.asarray(bound))
+    values = xp.broadcast_to(values, x.shape)
+    return within_range(xp, y_type, values, bound) if question.data.extreme else Expected(values, xp.asarray(bound))
 
 
 def _cast_error(xp: Any, values: Array, roundoff: float) -> Array:

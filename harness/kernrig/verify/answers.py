@@ -39,7 +39,9 @@ def _overlaps_itself(view: View) -> bool:
 class _Input:
     def __init__(self, elements: Elements, tensor: Tensor, fills: Sequence[Fill], seed: int) -> None:
         self._elements, self._tensor = elements, tensor
-        if fills[0].pattern is Pattern.FILE:
+        if fills[0].make:
+            self.dense = self._encoded(fills[0].make(seed))
+        elif fills[0].pattern is Pattern.ARRAY:
             self.dense = self._from_file(fills[0])
         else:
             self.dense = elements.generate(tensor.dtype, tensor.views, fills, seed)
@@ -82,7 +84,10 @@ class _Input:
             return xp.asarray(flat.view(tensor.dtype.bits_name))
         if flat.dtype.kind not in "biuf":
             raise RigError(f"{fill.file.name} holds {flat.dtype}, which cannot be read as {tensor.dtype}")
-        return self._elements.encode(xp.asarray(flat.astype(np.float64)), tensor.dtype)
+        return self._encoded(flat)
+
+    def _encoded(self, values: Array) -> Array:
+        return self._elements.encode(self._elements.xp.asarray(values.astype(np.float64).ravel()), self._tensor.dtype)
 
 
 @dataclass(frozen=True)
@@ -203,9 +208,19 @@ class Answers:
             vars(source).pop("values", None)
         return {tensor.name: self._answer(tensor, dense[tensor.name].parts) for tensor in problem.outputs}
 
+    @cached_property
+    def is_in_domain(self) -> bool:
+        """A reference may refuse extreme data. A kernel need not even survive that."""
+        try:
+            return not self.data.extreme or bool(self.outputs)
+        except RigError:
+            return False
+
     def _answer(self, tensor: Tensor, dense: Mapping[str, Array]) -> Answer:
         tolerance = self.op.tolerance if self.case.tolerance.rule == "auto" else self.case.tolerance
-        if self.data.finite_only:
+        # Beside a floating-point output, that is what a tolerance is for: an index that is off by one is not close.
+        is_for_others = tensor.dtype.is_integer and not all(each.dtype.is_integer for each in self.case.problem.outputs)
+        if self.data.finite_only or (is_for_others and tolerance.rule in ("ulp", "close")):
             tolerance = Tolerance()
         answer = Answer(_rule(tolerance, tensor, self.numerics), **dense)
         if answer.bits is not None:

@@ -34,7 +34,7 @@ def passes_of(op: Op, case: Case, numerics: Numerics) -> list[Pass]:
         return given * 2
     made = list(op.passes(case.problem, numerics))
     if case.tolerance.rule != "auto":
-        made = [replace(each, finite_only=each.extreme) for each in made]
+        made = [replace(each, finite_only=each.extreme) for each in made if not each.derived_only]
     if case.tolerance.rule == "exact" and (exact := [each for each in made if each.exact]):
         made = exact * 2
     return given + made * _rounds(case.problem)

@@ -157,7 +157,10 @@ class Verifier:
             if index >= len(passes):
                 self._kept.clear()  # spare passes were not counted when the problem was admitted
             data = passes[index % len(passes)]
-            guards = Guards(placement, self._answers(case, numerics, index, data), index, job.kernel.reads)
+            answers = self._answers(case, numerics, index, data)
+            if not (self._debug or answers.is_in_domain):
+                continue
+            guards = Guards(placement, answers, index, job.kernel.reads)
             findings = self._run_pass(job, guards, launch, watch)
             if job.dump and (index == 0 or self._debug or not findings.clean):
                 dump(guards, job.dump)

@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 
 from kernrig.core.case import Init
 from kernrig.core.data import Fill, Pass, Pattern
-from kernrig.core.dtypes import FP32, DType
+from kernrig.core.dtypes import FP32, INT32, DType
 from kernrig.core.formulas import Formula
 from kernrig.core.integers import cdiv
 from kernrig.core.kernel import Numerics
 from kernrig.core.problem import Problem, Tensor
+from kernrig.ops._ranges import FAR, spanning, wide_fill, wide_pass
 
 SPARSE_TERMS = 8
 EXACT_FACTORS = (0, 0.5, 1, 2)  # of alpha and beta, within the bits that the integer pass keeps spare
@@ -202,6 +203,51 @@ def _climbing_pass(problem: Problem, numerics: Numerics, full_range: Pass) -> li
     return [Pass("large sums", {**full_range.fills, **fills})]
 
 
+def _operand_range(problem: Problem, numerics: Numerics, name: str) -> tuple[float, float]:
+    dtype = problem.tensors[name].dtype
+    held_in = dtype, numerics.compute or dtype
+    room = 1 if problem.formulas[f"{name}_op"].is_identity else 4  # a formula's result may be stored in the same type
+    return max(each.smallest_normal for each in held_in), min(each.largest for each in held_in) / room
+
+
+def _wide_float_pass(problem: Problem, numerics: Numerics, full_range: Pass) -> list[Pass]:
+    """Results in every binade from 1 up, for expressions, and for fp8 operands, which real data takes to their limit.
+
+    Each sum has one product, so that no tensor core rounds it.
+    """
+    types = [problem.tensors[name].dtype for name in "ab"]
+    is_plain = all(formula.is_identity for formula in problem.formulas.values())
+    if any(each.is_integer for each in types) or (is_plain and not any(map(is_fp8, types))):
+        return []
+    alpha = abs(problem.fields["alpha"]) or 1
+    largest_sum = min(each.largest for each in (problem.acc, numerics.partials) if each)
+    most = max(4, min(FAR / max(min(alpha, 1), 1 / FAR), largest_sum / 2 / max(alpha, 1)))
+    (_, top_a), (least_b, top_b) = (_operand_range(problem, numerics, name) for name in "ab")
+    # A has one number for each row, so the range is B's, unless A's own formula needs some.
+    a_spans = not problem.formulas["a_op"].is_identity
+    top_b = min(top_b, math.sqrt(most) if a_spans else most)
+    top_a = min(top_a, most / top_b)
+    fills = {
+        "a": spanning(0.25 if a_spans else top_a / 4, top_a, nonzeros=1),
+        "b": spanning(max(least_b, 1 / top_a), top_b),
+        # Small scales bring a sum that is past the output's range back into it.
+        **{f"scale_{name}": Fill(Pattern.UNIFORM, 0.125, 0.375) for name in problem.fields["scales"]},
+    }
+    by_group = {name: (fill,) * problem.count for name, fill in fills.items()}
+    return [wide_pass({**full_range.fills, **by_group})]
+
+
+def _wide_integer_pass(problem: Problem, numerics: Numerics, full_range: Pass) -> list[Pass]:
+    """32-bit inputs with more than their low bits in use."""
+    wraps = problem.tensors["c"].dtype.is_integer
+    if numerics != Numerics() or max(abs(problem.fields[name]) for name in ("alpha", "beta")) > FAR:
+        return []  # either the kernel or the reference would round
+    # Only an integer output says what a sum past 32 bits is, and a float holds an addend exactly up to 2^24.
+    names = [each.name for each in problem.inputs if each.dtype == INT32 and (wraps or each.name.startswith("d"))]
+    fills = dict.fromkeys(names, (wide_fill(INT32) if wraps else spanning(1, FAR),) * problem.count)
+    return [wide_pass({**full_range.fills, **fills}, is_exact=wraps)] if fills else []
+
+
 def _within_domains(problem: Problem, data: Pass) -> Pass:
     """One NaN from an operand's formula, such as sqrt of a negative number, would blank a whole row of the check."""
     for name in "ab":
@@ -229,7 +275,9 @@ def passes(problem: Problem, numerics: Numerics) -> list[Pass]:
     }
     name = "full range" if problem.tensors["c"].dtype.is_integer else "sparse, full mantissas"
     integers, full_range = _integer_pass(problem, limits), Pass(name, fills)
-    made = [integers, full_range, *_covering_pass(problem, integers), *_climbing_pass(problem, numerics, full_range)]
+    made = [integers, full_range, *_covering_pass(problem, integers)]
+    for further in (_climbing_pass, _wide_float_pass, _wide_integer_pass):
+        made += further(problem, numerics, full_range)
     return [_within_domains(problem, each) for each in made]
 
 

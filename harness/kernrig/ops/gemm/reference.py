@@ -7,6 +7,7 @@ from kernrig.core.data import Expected, Fill, Pattern
 from kernrig.core.dtypes import FP16, FP32, INT32
 from kernrig.core.formulas import Array, Bounded
 from kernrig.core.kernel import Numerics
+from kernrig.ops._ranges import within_range
 from kernrig.ops.base import Question
 from kernrig.ops.gemm.data import EXACT_FACTORS, SPARSE_TERMS, is_fp8, summing_bits
 
@@ -113,7 +114,7 @@ def _scaled_sum(question: Question, a: Bounded, b: Bounded) -> Bounded:
         total = alpha * total
     old = beta * question.inputs["c"].values if beta else None
     error = may_overflow = None
-    may_leave_range = question.data.given and not _is_ordinary(question)
+    may_leave_range = question.data.extreme or (question.data.given and not _is_ordinary(question))
     # Integers round only once they are converted, which split-K does for each of a few partial sums.
     roundings = min(k, SPARSE_TERMS) if sums_integers else k
     if not problem.tensors["c"].dtype.is_integer and (relative := _relative_error(question, roundings)):
@@ -147,20 +148,28 @@ def _scaled_sum(question: Question, a: Bounded, b: Bounded) -> Bounded:
     return total, error
 
 
-def expected(question: Question, a: Bounded, b: Bounded) -> Expected:
+def _after_epilogue(question: Question, total: Array, error: Array | None) -> Bounded:
     problem = question.problem
-    total, error = _scaled_sum(question, a, b)
     epilogue = problem.formulas["epilogue"]
     if epilogue.is_identity:
-        return Expected(total, error)
+        return total, error
     if epilogue.arithmetic.is_integer:
         total = question.round(total, INT32)
     bounded = {name: (values, 0.0) for name, values in _extra_inputs(question).items()}
     bounded["acc"] = (total, 0.0 if error is None else error)
     partials = question.numerics.partials
     roundoff = max(epilogue.arithmetic.roundoff, problem.acc.roundoff, partials.roundoff if partials else 0.0)
-    values, bound = epilogue.evaluate(question.xp, bounded, roundoff)
-    return Expected(values, None if epilogue.arithmetic.is_integer else bound)
+    steps = [each for each in (epilogue.arithmetic, problem.acc, partials) if each and not each.is_integer]
+    held_in = min(steps, key=lambda each: each.largest) if question.data.extreme else None
+    values, bound = epilogue.evaluate(question.xp, bounded, roundoff, held_in)
+    return values, None if epilogue.arithmetic.is_integer else bound
+
+
+def expected(question: Question, a: Bounded, b: Bounded) -> Expected:
+    values, bound = _after_epilogue(question, *_scaled_sum(question, a, b))
+    if question.data.extreme:
+        return within_range(question.xp, question.problem.tensors["c"].dtype, values, bound)
+    return Expected(values, bound)
 
 
 def mistaken_operands(question: Question) -> Iterator[tuple[str, Bounded, Bounded]]:
