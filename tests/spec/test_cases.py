@@ -57,6 +57,10 @@ def test_ranges_take_variables(case):
     assert values(case("n: 1, k: 1, vars: {tile: 8}, sweep: {m: tile - 1..tile + 1}"), "m") == [(7,), (8,), (9,)]
 
 
+def test_a_variable_may_have_a_name_that_yaml_takes_for_a_truth_value(case):
+    assert values(case("m: off, n: no, k: 1, vars: {no: 5}, sweep: {off: [2, 3]}"), "m", "n") == [(2, 5), (3, 5)]
+
+
 def test_scalars_of_an_own_op_can_be_flags_and_words(tmp_path):
     @kernrig.op(inputs={"x": "N"}, outputs={"y": "N"})
     def norm(xp, x, groups=1, centred=False, mode="mean"): ...

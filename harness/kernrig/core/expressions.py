@@ -136,6 +136,7 @@ COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
 }
 _UNARY: dict[type, Callable[[Any], Any]] = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Not: operator.not_}
 _CONSTANTS = {"true": True, "false": False}
+SWITCHES = {"yes": True, "on": True, "no": False, "off": False}  # unless something has that name, as an offset may
 _SYNTAX_HINTS = (
     (r"&&|\|\||!(?!=)", "write 'and', 'or' and 'not'"),
     (r"\?.*:", "write 'x if condition else y'"),
@@ -204,6 +205,8 @@ def _lookup(name: str, scope: Scope) -> Any:
         return scope[name]
     if name.lower() in scope:  # M for m
         return scope[name.lower()]
+    if name.lower() in SWITCHES:
+        return SWITCHES[name.lower()]
     hint = f'for the word itself, write "{name}"' if name in (*DTYPES, *BACKENDS) else suggestion(name, scope)
     raise RigError(f"unknown name '{name}'; {hint}")
 

@@ -123,7 +123,7 @@ class Groups:
         if (
             field.packed is None
             and isinstance(first, Scalar)
-            and first.literal is not None
+            and type(first.literal) in (int, float)
             and nodes.count(first) == count
         ):
             return PerGroup((read(group, field, first),) * count)

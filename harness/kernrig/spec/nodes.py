@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from kernrig.core.errors import Position, RigError, suggestion
-from kernrig.core.expressions import MAX_LENGTH, Expression
+from kernrig.core.expressions import MAX_LENGTH, SWITCHES, Expression
 
 Word = TypeVar("Word", bound=str)
 
-_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_TRUTHS = {"true": True, "false": False, **SWITCHES}
 _YAML_FLOATS = {".inf": math.inf, "+.inf": math.inf, "-.inf": -math.inf, ".nan": math.nan}
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9_]+")
 _BEFORE_DOTS = re.compile(r"[\w\s+\-*/()<.,]*[\w)]\s*")
@@ -80,7 +80,7 @@ class Scalar(Node):
     @property
     def expression(self) -> Expression:
         if self._expression is None:
-            value = self.literal
+            value = None if self.text.lower() in SWITCHES else self.literal
             self._expression = Expression(self.text if value is None else repr(value), self.position)
         return self._expression
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
 from kernrig.core.errors import RigError
-from kernrig.core.expressions import MAX_LENGTH
+from kernrig.core.expressions import MAX_LENGTH, SWITCHES
 from kernrig.spec.nodes import Items, Node, Null, Scalar, Table
 
 MAX_SIZE = 2**63 - 1
@@ -92,7 +92,7 @@ class Scope(Mapping[str, Any]):
 
     def evaluate(self, scalar: Scalar) -> Any:
         value = scalar.literal
-        if value is not None:
+        if value is not None and not (isinstance(value, bool) and scalar.text in self):
             return value
         if scalar.is_range:
             raise scalar.error(f"{scalar} is a range; did you mean sweep? A range is read only under 'sweep:'")
@@ -163,7 +163,7 @@ class Scope(Mapping[str, Any]):
 
     def truth(self, node: Node, what: str) -> bool:
         scalar = node.scalar(what, SWEEP_HINT * isinstance(node, Items))
-        if scalar.literal is not None or (scalar.text.isidentifier() and scalar.text not in self):
+        if scalar.text not in self and (scalar.literal is not None or scalar.text.isidentifier()):
             return scalar.truth(what)
         value = self.evaluate(scalar)
         if not isinstance(value, int):
@@ -218,7 +218,7 @@ class Scope(Mapping[str, Any]):
                 return {key: plain(value, depth + 1) for key, value in each.values.items()}
             assert isinstance(each, Scalar)
             origins.setdefault(each.text, each)
-            if each.literal is None or each.text.lower() in ("yes", "no", "on", "off"):  # these may name axes
+            if each.literal is None or each.text.lower() in SWITCHES:  # these may name axes
                 return None if type(each) is Null else each.text
             return each.literal
 
