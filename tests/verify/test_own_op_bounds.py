@@ -198,6 +198,15 @@ def test_a_tolerance_for_values_does_not_let_an_index_be_off(project):
     assert list(project.run().outcomes.values()) == ["passed", "failed"] * 2
 
 
+def test_wide_integers_hold_under_an_exact_tolerance_and_give_way_to_a_loose_one(project):
+    project.write("ops/mine.py", OPS)
+    project.write("kernels/mine/impl.py", WAYS)
+    ways = {"three_bytes": "sort", "square": "square"}
+    project.kernel("---".join(MANIFEST.format(way=way, op=op, inputs="x", numerics="") for way, op in ways.items()))
+    project.cases("{m: 2, n: 500, sweep: {tolerance: [exact, {atol: 1}]}, cases: [{op: sort}, {op: square}]}")
+    assert list(project.run("--rig-backend=cpu").outcomes.values()) == ["failed", "passed", "passed", "passed"]
+
+
 def test_a_function_makes_structured_inputs_afresh_for_each_pass(project):
     project.write(
         "ops/mine.py",

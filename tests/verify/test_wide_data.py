@@ -17,6 +17,7 @@ def loaded(way, x):
     return x.astype(narrow).astype("int32" if x.dtype.kind == "i" else "float32")
 
 def store(way, out, values):
+    values = np.rint(values) if way == "rounding" else values
     out[...] = values.clip(-65504, 65504) if way == "saturating" else values
 
 @np.errstate(all="ignore")
@@ -41,7 +42,7 @@ MANIFESTS = {
     "moving": "op: permute, call: 'impl.py:permute', args: [WAY, x, y, elementwise]",
     "in-half": "op: permute, call: 'impl.py:permute', args: [WAY, x, y, elementwise], numerics: {compute: fp16}",
 }
-WAYS = "right, saturating, half_steps, no_clamp, naive_tanh, half, short, half_sums"
+WAYS = "right, rounding, saturating, half_steps, no_clamp, naive_tanh, half, short, half_sums"
 GEMM, PERMUTE = "op: gemm, m: 24, n: 40, k: 37", "op: permute, shape: [24, 40], order: [1, 0]"
 # The kernel, a way that is right for the case, one that is wrong, and the case.
 CASES = [
@@ -80,6 +81,12 @@ def test_wide_data_alone_finds_these_faults(project):
 
 def test_right_kernels_pass_it(project):
     assert verdicts(project, [(kernel, right, keys) for kernel, right, _, keys in CASES]) == [""] * len(CASES)
+
+
+def test_an_integer_output_may_round_either_way_only_within_the_bound_of_a_half(project):
+    keys = "op: permute, shape: [200, 200], order: [1, 0], dtype: {x: fp32, y: int32}, elementwise: 2*x*x + 1"
+    right, wrong = verdicts(project, [("moving", "rounding", keys), ("moving", "right", keys)])  # the second cuts
+    assert (right, "elements wrong" in wrong) == ("", True)
 
 
 def test_a_given_tolerance_spares_a_kernel_that_works_in_fp16(project):

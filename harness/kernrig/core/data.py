@@ -52,8 +52,8 @@ class Pass:
     exact: bool = False  # the data is made so that every right kernel gets the same sums
     given: bool = False  # the case's own `init`, or timing data: nothing is known of its values
     extreme: bool = False  # of magnitudes at which only a derived bound is fair
-    derived_only: bool = False  # left out under a given tolerance, whose kernel may work in a narrower type
-    finite_only: bool = False  # in place of a given tolerance, results need only be finite
+    derived_only: bool = False  # left out under a loose tolerance, whose kernel may work in a narrower type
+    finite_only: bool = False  # the reference's bounds replace a given tolerance; mostly they ask for finite results
 
 
 class Operand(Protocol):

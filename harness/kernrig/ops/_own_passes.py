@@ -1,6 +1,7 @@
 """Test data for a project's own op, of which only the tensors are known."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from kernrig.core.data import Fill, Pass, Pattern
 from kernrig.core.dtypes import FP16, FP32, FP64, INT32
@@ -32,9 +33,9 @@ def own_passes(
     numerics: Numerics,
     usual: Mapping[str, tuple[Fill, ...]],
     free: Sequence[Tensor],
-    is_derived: bool,
+    rule: str,
 ) -> list[Pass]:
-    """The inputs that are not `free` keep their `usual` data. `is_derived` says whether the bounds are ours."""
+    """The inputs that are not `free` keep their `usual` data. `rule` is the op's tolerance's, or "bounds"."""
 
     def made(name: str, fills: Fills, extreme: bool = False, finite_only: bool = False) -> Pass:
         changed = {tensor: (fill,) for tensor, fill in fills.items()}
@@ -49,8 +50,8 @@ def own_passes(
 
     integers = {each.name: wide_fill(INT32) for each in free if each.dtype == INT32}
     has_integer_output = any(each.dtype.is_integer for each in problem.outputs)
-    if integers and has_integer_output:
-        passes.append(made(WIDE_INTEGERS, integers, extreme=True))
+    if integers and has_integer_output and rule in ("auto", "exact"):
+        passes.append(replace(made(WIDE_INTEGERS, integers, True, finite_only=True), derived_only=True))
 
     is_narrow = declared_roundoff(problem, numerics) > FP32.roundoff
     # A wide bound hides a few zeros of padding among the terms, unless those outweigh all others.
@@ -62,16 +63,17 @@ def own_passes(
         return passes
     # In fp32, exp overflows above 89 and is 0 below -104.
     first, negative = floats[0], Fill(Pattern.UNIFORM, -512, -104)
+    is_derived = rule == "auto" and not is_narrow
     extremes = {
         "large": {first.name: Fill(Pattern.UNIFORM, -128, 128)},
         "negative": {first.name: negative},
         SMALL_VALUES: {each.name: Fill(Pattern.UNIFORM, -SMALL, SMALL) for each in floats},
     }
-    passes += [made(name, fills, True, finite_only=is_narrow or not is_derived) for name, fills in extremes.items()]
+    passes += [made(name, fills, True, finite_only=not is_derived) for name, fills in extremes.items()]
     # Sums of one sign overflow fp16, and on tensor cores they drift by more than the derived bound.
     if len(floats) > 1 and numerics.compute != FP16:
         passes.append(made("negative products", _opposed(floats, negative), True, finite_only=True))
-    if is_derived and not is_narrow:
+    if is_derived:
         wide = spanning(0.25, _WIDE_FOR_INDICES) if has_integer_output else wide_fill(first.dtype)
         passes.append(wide_pass({**usual, first.name: (wide,)}))
     return passes

@@ -131,7 +131,7 @@ class CustomOp(Op):
     def passes(self, problem: Problem, numerics: Numerics) -> Sequence[Pass]:
         usual = {tensor.name: (self.fill(problem, tensor, 0, Init("none")),) for tensor in problem.inputs}
         free = [tensor for tensor in problem.inputs if tensor.name not in self._inits]
-        return own_passes(problem, numerics, usual, free, is_derived=self.tolerance.rule == "auto" and not self._bounds)
+        return own_passes(problem, numerics, usual, free, "bounds" if self._bounds else self.tolerance.rule)
 
     def _real(self, xp: Any, label: str, values: Any) -> Array:
         with reported(f"reading the result of {label}", self._position):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -227,4 +227,13 @@ class Answers:
             if tolerance.rule in ("auto", "exact"):
                 return replace(answer, rule=Rule(Test.BITS))
             return Answer(answer.rule, values=self.elements.decode(answer.bits, tensor.dtype))
-        return answer if tolerance.rule == "auto" else replace(answer, bounds=None)
+        if tolerance.rule != "auto" or answer.bounds is None:
+            return replace(answer, bounds=None)
+        return replace(answer, bounds=self._in_steps(answer)) if tensor.dtype.is_integer else answer
+
+    def _in_steps(self, answer: Answer) -> Array:
+        """Integers are judged in whole steps. A bound under 1 is worth one where it reaches over a half."""
+        xp = self.elements.xp
+        values, bounds = cast(Array, answer.values), cast(Array, answer.bounds)
+        with np.errstate(invalid="ignore"):
+            return xp.where(bounds < 1, xp.rint(values + bounds) - xp.rint(values - bounds), bounds)

@@ -34,7 +34,8 @@ def passes_of(op: Op, case: Case, numerics: Numerics) -> list[Pass]:
         return given * 2
     made = list(op.passes(case.problem, numerics))
     if case.tolerance.rule != "auto":
-        made = [replace(each, finite_only=each.extreme) for each in made if not each.derived_only]
+        kept = (each for each in made if case.tolerance.rule == "exact" or not each.derived_only)
+        made = [replace(each, finite_only=each.extreme) for each in kept]
     if case.tolerance.rule == "exact" and (exact := [each for each in made if each.exact]):
         made = exact * 2
     return given + made * _rounds(case.problem)
