@@ -62,6 +62,19 @@ def argsort(xp, x):
 def flag(xp, x):
     return abs(x) > 1000
 
+@kernrig.op(**ROWS, dtypes={"y": "int8"})
+def saturate(xp, x):
+    return xp.clip(xp.rint(x), -128, 127)
+
+@kernrig.op(inputs={"x": "m, n"}, outputs={"y": "m"}, dtypes={"y": "int32"})
+def count(xp, x):
+    return (x > 1).sum(axis=1)
+
+@kernrig.op(**ROWS, dtypes={"y": "int32"}, init={"x": {"uniform": [1.1, 100]}})
+def checks_its_domain(xp, x):
+    assert x.min() >= 1
+    return xp.floor(xp.log2(x))
+
 @kernrig.op(**ROWS, **WHOLE)
 def sort(xp, x):
     return xp.sort(x, axis=1)
@@ -120,6 +133,12 @@ WAYS = {
     "short_keys": lambda x: np.argsort((x.view("i4") & ~63).view(F), axis=1, kind="stable"),
     "flag": lambda x: abs(x) > 1000,
     "never_flags": lambda x: 0,
+    "saturate": lambda x: np.rint(x).clip(-128, 127),
+    "symmetric": lambda x: np.rint(x).clip(-127, 127),
+    "hollow": lambda x: np.rint(x).clip(-128, 127) * ((abs(x) < 9) | (abs(x) > 110)),
+    "count": lambda x: (x > 1).sum(axis=1),
+    "counts_equals": lambda x: (x >= 1).sum(axis=1),
+    "checks_its_domain": lambda x: np.floor(np.log2(x)),
     "sort": lambda x: np.sort(x, axis=1),
     "three_bytes": lambda x: np.take_along_axis(x, np.argsort(x << 8, axis=1), axis=1),
     "square": lambda x: x.astype("i8") ** 2 % 1009,
@@ -156,6 +175,9 @@ FAMILIES = {
     "nearest": ("m: 2048, n: 32", "nearest", "short_distance"),
     "argsort": ("m: 1, n: 20000", "argsort", "short_keys"),
     "flag": ("m: 16, n: 64", "flag", "never_flags"),
+    "saturate": ("m: 16, n: 64", "saturate", "symmetric hollow"),
+    "count": ("m: 16, n: 500", "count", "counts_equals"),
+    "checks_its_domain": ("m: 16, n: 64", "checks_its_domain", ""),
     "sort": ("m: 2, n: 500", "sort", "three_bytes"),
     "square": ("m: 2, n: 500", "square", ""),
     "histogram": ("n: 500", "histogram", ""),
@@ -205,6 +227,30 @@ def test_wide_integers_hold_under_an_exact_tolerance_and_give_way_to_a_loose_one
     project.kernel("---".join(MANIFEST.format(way=way, op=op, inputs="x", numerics="") for way, op in ways.items()))
     project.cases("{m: 2, n: 500, sweep: {tolerance: [exact, {atol: 1}]}, cases: [{op: sort}, {op: square}]}")
     assert list(project.run("--rig-backend=cpu").outcomes.values()) == ["failed", "passed", "passed", "passed"]
+
+
+def test_wide_integers_are_not_given_to_a_lookup_on_any_back_end(project):
+    project.write(
+        "ops/mine.py",
+        """
+        import kernrig
+
+        @kernrig.op(inputs={"x": "n", "table": "256"}, outputs={"y": "n"})
+        def look_up(xp, x, table):
+            return table[x.astype(int) + 128]
+        """,
+    )
+    project.write(
+        "kernels/mine/impl.py",
+        """
+        def run(x, table, y):
+            assert abs(x).max() <= 128
+            y[...] = table[x + 128]
+        """,
+    )
+    project.kernel("{name: mine, op: look_up, call: 'impl.py:run', args: [x, table, y]}")
+    project.cases("{op: look_up, cases: [{name: t, n: 100, dtype: int32}]}")
+    assert project.run().outcomes == {"t[mine]": "passed"}
 
 
 def test_a_function_makes_structured_inputs_afresh_for_each_pass(project):

@@ -22,7 +22,8 @@ def store(way, out, values):
 
 @np.errstate(all="ignore")
 def gemm(way, a, b, c, beta, a_op, epilogue, d0=None, scale=1):
-    acc = eval(a_op, functions(way), {"a": loaded(way, a)}) @ loaded(way, b)
+    a, b = eval(a_op, functions(way), {"a": loaded(way, a)}), loaded(way, b)
+    acc = loaded("half", a) @ loaded("half", b) if way == "half_steps" else a @ b
     acc = (loaded("half", acc) if way == "half_sums" else acc) * scale
     acc = acc + beta * loaded(way, c) if beta else acc
     store(way, c, eval(epilogue, functions(way), {"acc": acc, "d0": d0 if d0 is None else loaded(way, d0)}))
@@ -38,17 +39,20 @@ def permute(way, x, y, elementwise):
 MANIFESTS = {
     "plain": "op: gemm, call: 'impl.py:gemm', args: [WAY, a, b, c, beta, a_op, epilogue]",
     "biased": "op: gemm, call: 'impl.py:gemm', args: [WAY, a, b, c, beta, a_op, epilogue, d0]",
+    "of-halves": "op: gemm, call: 'impl.py:gemm', args: [WAY, a, b, c, 0, a_op, epilogue], numerics: {compute: fp16}",
     "scaled": "op: gemm, call: 'impl.py:scaled', args: [WAY, a, b, c, scale_a, scale_b]",
     "moving": "op: permute, call: 'impl.py:permute', args: [WAY, x, y, elementwise]",
     "in-half": "op: permute, call: 'impl.py:permute', args: [WAY, x, y, elementwise], numerics: {compute: fp16}",
 }
 WAYS = "right, rounding, saturating, half_steps, no_clamp, naive_tanh, half, short, half_sums"
-GEMM, PERMUTE = "op: gemm, m: 24, n: 40, k: 37", "op: permute, shape: [24, 40], order: [1, 0]"
+GEMM, PERMUTE = "op: gemm, m: 24, n: 400, k: 37", "op: permute, shape: [24, 40], order: [1, 0]"
 # The kernel, a way that is right for the case, one that is wrong, and the case.
 CASES = [
     ("plain", "saturating", "naive_tanh", f"{GEMM}, dtype: fp16, epilogue: tanh(acc)"),
     ("plain", "saturating", "no_clamp", f"{GEMM}, dtype: fp16, epilogue: 'min(acc, 448)'"),
     ("plain", "right", "no_clamp", f"{GEMM}, dtype: bf16, a_op: 'min(a, 20)'"),
+    ("of-halves", "half_steps", "no_clamp", f"{GEMM}, dtype: bf16, epilogue: 'min(acc, 448)'"),
+    ("of-halves", "half_steps", "no_clamp", f"{GEMM}, a_op: a * a, epilogue: 'min(acc, 448)'"),
     ("plain", "right", "short", f"{GEMM}, dtype: int32"),
     ("plain", "right", "short", f"{GEMM}, dtype: {{a: int8, c: int32}}, beta: 1"),
     ("biased", "right", "short", f"{GEMM}, dtype: {{a: int8, c: int32}}, ds: [n], epilogue: acc + d0"),

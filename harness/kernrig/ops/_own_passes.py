@@ -8,7 +8,7 @@ from kernrig.core.dtypes import FP16, FP32, FP64, INT32
 from kernrig.core.kernel import Numerics
 from kernrig.core.problem import Problem, Tensor
 from kernrig.ops._ranges import spanning, wide_fill, wide_pass
-from kernrig.ops._sensitivity import declared_roundoff
+from kernrig.ops._sensitivity import SPREAD, declared_roundoff
 
 SMALL = 2.0**-10  # its square is about a norm's usual epsilon
 SMALL_VALUES, WIDE_INTEGERS = "small", "wide integers"  # passes whose bounds are derived differently
@@ -46,7 +46,7 @@ def own_passes(
     fine = {each.name: Fill(Pattern.SIGNED_STEPS, 2**23, 2.0**-23) for each in floats if problem.acc != FP64}
     # Quarters up to 8 spread the results widely, yet their sums and differences are exact.
     spread = {each.name: Fill(Pattern.SIGNED_STEPS, 32, 0.25) for each in floats}
-    passes = [made("uniform", fine), made("spread", spread)]
+    passes = [made("uniform", fine), made(SPREAD, spread)]
 
     integers = {each.name: wide_fill(INT32) for each in free if each.dtype == INT32}
     has_integer_output = any(each.dtype.is_integer for each in problem.outputs)

@@ -27,19 +27,20 @@ class _Perturbed:
 
     _xp: Any
     _change: Callable[[Array], Array]
+    _turn: Callable[[Array], Array]
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._xp, name)
 
     def sin(self, x: Any, **options: Any) -> Array:
-        return self._xp.sin(self._change(self._xp.asarray(x)), **options)
+        return self._xp.sin(self._turn(self._xp.asarray(x)), **options)
 
     def cos(self, x: Any, **options: Any) -> Array:
-        return self._xp.cos(self._change(self._xp.asarray(x)), **options)
+        return self._xp.cos(self._turn(self._xp.asarray(x)), **options)
 
     def exp(self, x: Any, **options: Any) -> Array:
         x = self._xp.asarray(x)
-        return self._xp.exp(self._change(x) if x.dtype.kind == "c" else x, **options)
+        return self._xp.exp(self._turn(x) if x.dtype.kind == "c" else x, **options)
 
     def tanh(self, x: Any, **options: Any) -> Array:
         return self._change(self._xp.asarray(self._xp.tanh(x, **options)))
@@ -58,12 +59,18 @@ class Probes:
         return self._reference(self._inputs | changed, xp or self._xp)
 
     def results_on_int64(self) -> Arrays:
-        whole = {name: values.astype("int64") for name, values in self._inputs.items() if name not in self.floats}
-        return self._reference(self._inputs | whole, self._xp)
+        """With NumPy, which refuses an index out of range where CuPy would wrap it."""
+        import numpy as np  # collection loads ops and should not pay for NumPy
+
+        on_host = {name: values if self._xp is np else values.get() for name, values in self._inputs.items()}
+        whole = {name: values.astype("int64") for name, values in on_host.items() if name not in self.floats}
+        return self._reference(on_host | whole, np)
 
     def results_in_same_order(self) -> Arrays:
         """After a large change that keeps the order of the inputs, and of their magnitudes."""
-        return self.results(lambda place, values: values * (1 - 0.75 / (1 + abs(values))))
+        with suppress(RigError):  # the change left the op's domain
+            return self.results(lambda place, values: values * (1 - 0.75 / (1 + abs(values))))
+        return dict.fromkeys(self._right, self._xp.asarray(math.nan))
 
     def distance(self, name: str, values: Array) -> Array:
         """From the right results; in whole steps for an integer output."""
@@ -85,15 +92,16 @@ class Probes:
                 moved[name] = self._xp.fmax(moved[name], self.distance(name, values))
         return moved
 
-    def slopes(self, step: float) -> Arrays:
-        """How far results move, over the relative step of the inputs."""
+    def slopes(self, step: float, angle_share: float) -> Arrays:
+        """How far results move, over the relative step of the inputs. Angles take a share of that step."""
 
-        def change(probe: int, place: int, values: Array) -> Array:
+        def change(probe: int, place: int, values: Array, step: float = step) -> Array:
             places = self._xp.arange(1, values.size + 1).reshape(values.shape)
             return values * (1 + step * self._noise(places, probe + _PROBES * place))
 
         def results(probe: int) -> Arrays:
-            perturbed = _Perturbed(self._xp, partial(change, probe, len(self.floats)))
+            inner = partial(change, probe, len(self.floats))
+            perturbed = _Perturbed(self._xp, inner, partial(inner, step=step * angle_share))
             with suppress(RigError):  # a reference that asks whether `xp is numpy` may take a wrong turn
                 return self.results(partial(change, probe), perturbed)
             return self.results(partial(change, probe))
@@ -109,13 +117,19 @@ class Probes:
         def change(probe: int, place: int, values: Array) -> Array:
             return values * (1 + (-1) ** probe * step * self._noise(values * 1e4, probe // 2))
 
-        return self._farthest(self.results(partial(change, probe)) for probe in range(_PROBES))
+        def results(probe: int) -> Arrays:
+            with suppress(RigError):  # the step left the op's domain
+                return self.results(partial(change, probe))
+            return self._right
 
-    def terms(self) -> float:
-        """How many elements of an input one result depends on, or more; 1 for an element-wise op."""
+        return self._farthest(map(results, range(_PROBES)))
+
+    def terms(self) -> tuple[float, bool]:
+        """How many elements of an input one result depends on, or more; and whether that looks like only one."""
         xp, problem = self._xp, self._problem
         longest = max(length for tensor in problem.tensors.values() for length in (1, *tensor.views[0].shape))
-        terms = 1.0 if len(self.floats) == len(problem.inputs) else longest
+        is_elementwise = len(self.floats) == len(problem.inputs)
+        terms = 1.0 if is_elementwise else longest
         for wanted, size in enumerate(problem.tensors[name].size for name in self.floats):
 
             def nudge(place: int, values: Array, wanted: int = wanted) -> Array:
@@ -127,9 +141,9 @@ class Probes:
 
             reached = [(int((new != self._right[name]).sum()), new.size) for name, new in self.results(nudge).items()]
             if not any(count for count, _ in reached):
-                terms = max(terms, longest)
+                terms, is_elementwise = max(terms, longest), False
             # Each element reaches at most `count` results, and all such links are shared among the results.
-            for count, total in reached:
-                if count * size > _SAMPLED * total:  # or else each of the sample reached no more than its own
-                    terms = max(terms, min(count * size / total, max(longest, size / total)))
-        return terms
+            links = (min(count * size / total, max(longest, size / total)) for count, total in reached if count)
+            terms = max([terms, *links])
+            is_elementwise &= all(count * size <= _SAMPLED * total for count, total in reached)
+        return terms, is_elementwise

@@ -8,6 +8,7 @@ from kernrig.core.data import Expected, Fill, Pass, Pattern
 from kernrig.core.dtypes import DType
 from kernrig.core.formulas import Array
 
+WIDE_RANGE = "wide range"
 FAR = 2.0**18  # past fp16's largest number
 
 
@@ -24,7 +25,7 @@ def wide_fill(dtype: DType) -> Fill:
 
 def wide_pass(fills: Mapping[str, tuple[Fill, ...]], is_exact: bool = False) -> Pass:
     """`is_exact` is for integer arithmetic, which owes the same answer at any magnitude."""
-    return Pass("wide range", fills, extreme=not is_exact, derived_only=not is_exact)
+    return Pass(WIDE_RANGE, fills, extreme=not is_exact, derived_only=not is_exact)
 
 
 def within_range(xp: Any, dtype: DType, values: Array, bound: Array) -> Expected:

@@ -6,12 +6,15 @@ A stable algorithm gives the exact answer for inputs that are a few roundoffs aw
 import math
 from functools import cached_property
 
-from kernrig.core.dtypes import FP32, FP64
+from kernrig.core.dtypes import FP16, FP32, FP64
 from kernrig.core.formulas import Array
 from kernrig.core.kernel import Numerics
 from kernrig.core.problem import Problem
 from kernrig.ops._probes import Arrays, Probes, Reference
+from kernrig.ops._ranges import WIDE_RANGE
 from kernrig.ops.base import Question
+
+SPREAD = "spread"  # the pass whose sums and differences are exact
 
 _MARGIN = 8
 _ELEMENTWISE_ROUNDINGS = 4
@@ -34,11 +37,16 @@ class Sensitivity:
         self._unit = min(self._problem.acc.roundoff or FP32.roundoff, FP32.roundoff)
 
     @cached_property
+    def _plain_factor(self) -> float:
+        """For the accumulator's own arithmetic, in which angles are computed whatever the operands are rounded to."""
+        terms, is_elementwise = self._probes.terms()
+        is_elementwise &= not self._question.data.extreme  # where one term outweighs the others, any op looks so
+        roundings = _ELEMENTWISE_ROUNDINGS if is_elementwise else _MARGIN + math.sqrt(terms)
+        return _MARGIN * self._unit * roundings
+
+    @cached_property
     def _factor(self) -> float:
-        declared = declared_roundoff(self._problem, self._question.numerics)
-        terms = self._probes.terms()
-        roundings = _ELEMENTWISE_ROUNDINGS if terms == 1 else _MARGIN + math.sqrt(terms)
-        return _MARGIN * max(self._unit * roundings, declared)
+        return max(self._plain_factor, _MARGIN * declared_roundoff(self._problem, self._question.numerics))
 
     @cached_property
     def _flips(self) -> Arrays:
@@ -53,10 +61,17 @@ class Sensitivity:
         if bool((self._probes.results_in_same_order()[name] == self._right[name]).all()):
             return xp.zeros(self._right[name].shape)  # inputs that are only compared are not rounded
         if self._question.data.extreme:  # large terms swallow small ones, which no roundoff of an input shows
-            return xp.where(self._probes.jumps(_COARSE_STEP)[name] > 0, math.inf, 0.0)
+            coarse = self._probes.jumps(_COARSE_STEP)[name]
+            if bool((coarse > 1 + abs(self._right[name]) / 2).any()):  # an index, not a rounded number
+                return xp.where(coarse > 0, math.inf, 0.0)
         flips = self._flips[name]
-        is_checked_enough = int((flips > 1).sum()) * 2 <= flips.size
-        return xp.where(flips > 1, math.inf if is_checked_enough else 0.0, flips)
+        # On exact data a tie is no accident of rounding, so it must be broken as the reference does.
+        return xp.where(flips > 1, 0.0 if self._question.data.name == SPREAD else math.inf, flips)
+
+    def _is_held(self, name: str) -> Array:
+        """Where the output's type holds the result. Elsewhere right kernels may saturate."""
+        dtype, values = self._problem.tensors[name].dtype, self._right[name]
+        return (-dtype.largest - dtype.is_integer <= values) & (values <= dtype.largest)
 
     def _is_integer(self, name: str) -> bool:
         return self._problem.tensors[name].dtype.is_integer
@@ -69,8 +84,7 @@ class Sensitivity:
         xp, whole = self._xp, self._probes.results_on_int64()
         bounds = dict.fromkeys(self._right, math.inf)
         for name, bound in self.of_integers().items():
-            values = self._right[name]
-            bounds[name] = xp.where((whole[name] == values) & (abs(values) < 2.0**FP64.precision), bound, math.inf)
+            bounds[name] = xp.where((whole[name] == self._right[name]) & self._is_held(name), bound, math.inf)
         return bounds
 
     def bounds(self, shrunk_by: float = 1) -> Arrays:
@@ -88,7 +102,7 @@ class Sensitivity:
         xp, is_extreme = self._xp, self._question.data.extreme
         bounds = {name: values for name, values in self._right.items() if not values.size}
         # Far from 1 a result may bend within a few roundoffs, so the probes take steps of their true size.
-        slopes = self._probes.slopes(self._factor if is_extreme else _TINY_STEP)
+        slopes = self._probes.slopes(self._factor if is_extreme else _TINY_STEP, self._plain_factor / self._factor)
         samples = [self._right if shrunk_by == 1 else self._probes.results(lambda place, values: values * shrunk_by)]
         if not self._question.data.given and min(values.size for values in self._right.values()) < _FAIR_SAMPLE:
             samples.append(self._probes.results(lambda place, values: values * -shrunk_by))
@@ -98,7 +112,7 @@ class Sensitivity:
             moved = xp.fmax(self._factor * slopes[name], self._flips[name])
             bound = moved + self._factor * self._finite_magnitude(values) + FP32.smallest_normal
             sizes = [self._computed_sizes(each[name], shrunk_by * slopes[name]) for each in samples]
-            if is_extreme and shrunk_by == 1:  # such data is for gross faults, and unfair to prefix sums or FFTs
+            if self._question.data.name == WIDE_RANGE:  # it is for gross faults, and unfair to prefix sums or FFTs
                 bound += self._factor * (1 + sizes[0].max())
             else:  # for cancellation inside a function, such as 1 + tanh(x), which no input shows
                 bound += _MARGIN * self._unit * sum(each.mean() for each in sizes) / len(sizes)
@@ -114,11 +128,12 @@ class Sensitivity:
 
     def _opened(self, bounds: Arrays) -> Arrays:
         """A kernel need not be right where the reference itself is not, when it runs in the kernel's precision."""
-        xp, opened, kind = self._xp, {}, "float64" if self._problem.acc == FP64 else "float32"
-        narrow = self._probes.results(lambda place, values: values.astype(kind))
-        for name, values in self._right.items():
+        xp, opened = self._xp, {}
+        kind = FP16 if self._question.numerics.compute == FP16 else FP64 if self._problem.acc == FP64 else FP32
+        narrow = self._probes.results(lambda place, values: values.astype(kind.array_name))
+        for name in self._right:
             distance = self._probes.distance(name, narrow[name])
-            is_fair = (distance <= bounds[name]) & (abs(values) <= self._problem.tensors[name].dtype.largest)
+            is_fair = (distance <= bounds[name]) & self._is_held(name)
             if self._is_integer(name) and bool((distance > 1).any()):  # roundoff picks the indices on this data
                 opened[name] = math.inf
             else:

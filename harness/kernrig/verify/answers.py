@@ -11,6 +11,7 @@ import numpy as np
 
 from kernrig.core.case import Case, Tolerance
 from kernrig.core.data import Expected, Fill, Pass, Pattern
+from kernrig.core.dtypes import INT32
 from kernrig.core.errors import RigError
 from kernrig.core.formulas import Array
 from kernrig.core.kernel import Numerics
@@ -219,7 +220,7 @@ class Answers:
     def _answer(self, tensor: Tensor, dense: Mapping[str, Array]) -> Answer:
         tolerance = self.op.tolerance if self.case.tolerance.rule == "auto" else self.case.tolerance
         # Beside a floating-point output, that is what a tolerance is for: an index that is off by one is not close.
-        is_for_others = tensor.dtype.is_integer and not all(each.dtype.is_integer for each in self.case.problem.outputs)
+        is_for_others = tensor.dtype == INT32 and not all(each.dtype.is_integer for each in self.case.problem.outputs)
         if self.data.finite_only or (is_for_others and tolerance.rule in ("ulp", "close")):
             tolerance = Tolerance()
         answer = Answer(_rule(tolerance, tensor, self.numerics), **dense)

@@ -206,7 +206,8 @@ def _climbing_pass(problem: Problem, numerics: Numerics, full_range: Pass) -> li
 def _operand_range(problem: Problem, numerics: Numerics, name: str) -> tuple[float, float]:
     dtype = problem.tensors[name].dtype
     held_in = dtype, numerics.compute or dtype
-    room = 1 if problem.formulas[f"{name}_op"].is_identity else 4  # a formula's result may be stored in the same type
+    # For a formula's result, which may be stored in the same type, and for rounding up on the way to `compute`.
+    room = 1 if held_in[0] == held_in[1] and problem.formulas[f"{name}_op"].is_identity else 4
     return max(each.smallest_normal for each in held_in), min(each.largest for each in held_in) / room
 
 

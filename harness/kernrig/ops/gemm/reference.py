@@ -29,6 +29,9 @@ def _operand(question: Question, name: str) -> Bounded:
             # Kernels may or may not round the result back to the operand's type.
             for end in (values - error, values + error):
                 error = xp.fmax(error, abs(question.round(end, dtype) - values))
+            if (compute := question.numerics.compute) and question.data.extreme:
+                is_outside = (abs(values) + error > compute.largest) & xp.isfinite(values)
+                error = xp.where(is_outside, math.inf, error + compute.smallest_normal * 2 * compute.roundoff)
     if question.arch == _FLUSHES_FP16 and dtype == FP16 and question.data.given:
         error = xp.where(abs(values) < dtype.smallest_normal, abs(values), 0.0) + (0.0 if error is None else error)
     if block := problem.fields["scales"].get(name):
