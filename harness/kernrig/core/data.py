@@ -39,6 +39,7 @@ class Fill:
     q: float = 0.0
     axis: int = -1
     nonzeros: int = 0  # if set, all but this many along the last axis are zero, at places that vary by row
+    ends: tuple[float, float] | None = None  # replace the first and the last element
     file: Path | None = None
     make: Callable[[int], Array] | None = None  # the view's values in a NumPy array, from a seed
 
@@ -52,6 +53,8 @@ class Pass:
     exact: bool = False  # the data is made so that every right kernel gets the same sums
     given: bool = False  # the case's own `init`, or timing data: nothing is known of its values
     extreme: bool = False  # of magnitudes at which only a derived bound is fair
+    once: bool = False  # what it shows is not left to chance, so a tiny output needs no more draws of it
+    optional: bool = False  # left out unless every right result is a number that its type holds
     derived_only: bool = False  # left out under a loose tolerance, whose kernel may work in a narrower type
     finite_only: bool = False  # the reference's bounds replace a given tolerance; mostly they ask for finite results
 

@@ -22,6 +22,22 @@ def _opposed(floats: Sequence[Tensor], first: Fill) -> Fills:
     return {tensor.name: Fill(Pattern.UNIFORM, 0.5, 1) for tensor in floats} | {floats[0].name: first}
 
 
+def _peaked(tensor: Tensor, is_rising: bool) -> Fill:
+    """Random data seldom has a long row's maximum in its tail. The first and last element end a row on every axis."""
+    top, step = (min(tensor.dtype.largest, 127), 1) if tensor.dtype.is_integer else (8, 0.25)
+    return Fill(Pattern.SIGNED_STEPS, top // 2 / step, step, ends=(1 - top, top) if is_rising else (top, 1 - top))
+
+
+def _one_signed(middle: int) -> Fill:
+    """Integers that every dtype holds and fp32 sums exactly, so fair to any tolerance. No extreme is at index 0."""
+    return Fill(Pattern.INTEGER, middle - 3, middle + 4, ends=(middle, middle))
+
+
+def _keeps_long_sums(problem: Problem, numerics: Numerics) -> bool:
+    sums = (each for each in (problem.acc, numerics.partials) if each)
+    return not numerics.acc_bits and all(each.precision >= FP32.precision for each in sums)
+
+
 def _holds_range(problem: Problem, numerics: Numerics) -> bool:
     sums = (each for each in (problem.acc, numerics.partials) if each and not each.is_integer)
     is_fp8 = numerics.compute is not None and numerics.compute.size == 1
@@ -47,6 +63,11 @@ def own_passes(
     # Quarters up to 8 spread the results widely, yet their sums and differences are exact.
     spread = {each.name: Fill(Pattern.SIGNED_STEPS, 32, 0.25) for each in floats}
     passes = [made("uniform", fine), made(SPREAD, spread)]
+    for name, is_rising in {"greatest last": True, "greatest first": False}.items():
+        passes.append(replace(made(name, {each.name: _peaked(each, is_rising) for each in free}), once=True))
+    if free and _keeps_long_sums(problem, numerics):
+        for name, middle in {"below zero": -4, "above zero": 4}.items():
+            passes.append(replace(made(name, spread | {free[0].name: _one_signed(middle)}), once=True, optional=True))
 
     integers = {each.name: wide_fill(INT32) for each in free if each.dtype == INT32}
     has_integer_output = any(each.dtype.is_integer for each in problem.outputs)

@@ -73,6 +73,9 @@ class Sensitivity:
         dtype, values = self._problem.tensors[name].dtype, self._right[name]
         return (-dtype.largest - dtype.is_integer <= values) & (values <= dtype.largest)
 
+    def holds_all(self) -> bool:
+        return all(bool(self._is_held(name).all()) for name in self._right)
+
     def _is_integer(self, name: str) -> bool:
         return self._problem.tensors[name].dtype.is_integer
 

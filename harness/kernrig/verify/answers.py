@@ -47,7 +47,10 @@ class _Input:
         else:
             self.dense = elements.generate(tensor.dtype, tensor.views, fills, seed)
         self.bits = split(self.dense, tensor)
-        for view, bits in zip(tensor.views, self.bits, strict=True):
+        for view, fill, bits in zip(tensor.views, fills, self.bits, strict=True):
+            if fill.ends and view.size:
+                flat, ends = bits.reshape(-1), self._encoded(np.array(fill.ends))
+                flat[:1], flat[-1:] = ends[:1], ends[1:]
             if _overlaps_itself(view):
                 self._make_consistent(view, bits)
 
@@ -211,9 +214,9 @@ class Answers:
 
     @cached_property
     def is_in_domain(self) -> bool:
-        """A reference may refuse extreme data. A kernel need not even survive that."""
+        """A reference may refuse extreme or optional data. A kernel need not even survive that."""
         try:
-            return not self.data.extreme or bool(self.outputs)
+            return not (self.data.extreme or self.data.optional) or bool(self.outputs)
         except RigError:
             return False
 

@@ -38,7 +38,7 @@ def passes_of(op: Op, case: Case, numerics: Numerics) -> list[Pass]:
         made = [replace(each, finite_only=each.extreme) for each in kept]
     if case.tolerance.rule == "exact" and (exact := [each for each in made if each.exact]):
         made = exact * 2
-    return given + made * _rounds(case.problem)
+    return given + made + [each for each in made if not each.once] * (_rounds(case.problem) - 1)
 
 
 def _rounds(problem: Problem) -> int:
