@@ -43,6 +43,13 @@ class Run:
     def outcomes(self):
         return {name: record["outcome"] for name, record in self.by_name.items()}
 
+    @property
+    def verdicts(self):
+        """Outcomes, with "wrong" for a failure that is about values."""
+        return self.outcomes | {
+            name: "wrong" for name, each in self.by_name.items() if "elements wrong" in each["message"]
+        }
+
 
 class Project:
     """A user's project in an empty folder."""

@@ -196,11 +196,7 @@ def test_wrong_kernels_fail_and_right_ones_pass(project):
     project.write("kernels/mine/impl.py", WAYS)
     project.kernel("---".join(manifests))
     project.cases("cases:\n" + "".join(f"- {{name: {op}, op: {op}, {keys}}}\n" for op, (keys, *_) in FAMILIES.items()))
-    records = project.run("--rig-backend=cpu").by_name
-    found = {
-        name: "wrong" if "elements wrong" in each["message"] else each["outcome"] for name, each in records.items()
-    }
-    assert found == expected
+    assert project.run("--rig-backend=cpu").verdicts == expected
 
 
 def test_a_tolerance_for_values_does_not_let_an_index_be_off(project):

@@ -75,9 +75,9 @@ def judged(project, faults, cases):
     project.write("kernels/mine/impl.py", KERNELS)
     project.kernel("---".join(MANIFEST.format(op=op, way=way) for op, way in kernels))
     project.cases(cases)
-    records = project.run("--rig-backend=cpu").by_name
-    assert len(records) == len(kernels)
-    return {name: "wrong" if "elements wrong" in each["message"] else each["outcome"] for name, each in records.items()}
+    verdicts = project.run("--rig-backend=cpu").verdicts
+    assert len(verdicts) == len(kernels)
+    return verdicts
 
 
 @pytest.mark.parametrize("keys", ["dtype: fp32", "dtype: bf16, tolerance: exact", "dtype: int8"])

@@ -22,6 +22,10 @@ class Numerics:
     rounding: Literal["nearest", "toward_zero"] = "nearest"  # of the output
     acc_bits: int | None = None  # significant bits that the accumulator keeps
 
+    def summing_bits(self, acc: DType) -> int:
+        """The fewest significant bits that the kernel says a running sum keeps."""
+        return min(each for each in (acc.precision, self.acc_bits, self.partials and self.partials.precision) if each)
+
     def __str__(self) -> str:
         return ", ".join(f"{name}={value}" for name, value in vars(self).items() if value not in (None, "nearest"))
 

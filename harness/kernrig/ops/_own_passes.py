@@ -33,11 +33,6 @@ def _one_signed(middle: int) -> Fill:
     return Fill(Pattern.INTEGER, middle - 3, middle + 4, ends=(middle, middle))
 
 
-def _keeps_long_sums(problem: Problem, numerics: Numerics) -> bool:
-    sums = (each for each in (problem.acc, numerics.partials) if each)
-    return not numerics.acc_bits and all(each.precision >= FP32.precision for each in sums)
-
-
 def _holds_range(problem: Problem, numerics: Numerics) -> bool:
     sums = (each for each in (problem.acc, numerics.partials) if each and not each.is_integer)
     is_fp8 = numerics.compute is not None and numerics.compute.size == 1
@@ -65,7 +60,7 @@ def own_passes(
     passes = [made("uniform", fine), made(SPREAD, spread)]
     for name, is_rising in {"greatest last": True, "greatest first": False}.items():
         passes.append(replace(made(name, {each.name: _peaked(each, is_rising) for each in free}), once=True))
-    if free and _keeps_long_sums(problem, numerics):
+    if free and numerics.summing_bits(problem.acc) >= FP32.precision:
         for name, middle in {"below zero": -4, "above zero": 4}.items():
             passes.append(replace(made(name, spread | {free[0].name: _one_signed(middle)}), once=True, optional=True))
 

@@ -33,11 +33,10 @@ def is_fp8(dtype: DType) -> bool:
 
 
 def summing_bits(problem: Problem, numerics: Numerics) -> int:
-    """The fewest significant bits that the kernel says a running sum keeps."""
-    bits = [problem.acc.precision, numerics.acc_bits, numerics.partials and numerics.partials.precision]
-    if problem.acc.is_integer and not problem.tensors["c"].dtype.is_integer:
-        bits.append(FP32.precision)
-    return min(each for each in bits if each)
+    """Integer sums pass through fp32 on their way to a floating-point output."""
+    bits = numerics.summing_bits(problem.acc)
+    is_converted = problem.acc.is_integer and not problem.tensors["c"].dtype.is_integer
+    return min(bits, FP32.precision) if is_converted else bits
 
 
 @dataclass(frozen=True)
