@@ -88,6 +88,13 @@ def _one_compile_cache():
     os.environ.setdefault("CUPY_CACHE_DIR", str(Path.home() / ".cupy" / "kernel_cache"))
 
 
+@pytest.fixture(autouse=True)
+def _no_outer_xdist(monkeypatch):
+    """Under `pytest -n`, the runs that tests start would take themselves for its workers."""
+    for name in ("PYTEST_XDIST_WORKER", "PYTEST_XDIST_TESTRUNUID"):
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.fixture
 def project(pytester):
     return Project(pytester)
