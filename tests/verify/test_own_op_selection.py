@@ -34,6 +34,10 @@ def least_positive(xp, x):
 @kernrig.op(**ROW, tolerance={"rtol": 1e-3, "atol": 1e-2})
 def total(xp, x):
     return x.sum(axis=1)
+
+@kernrig.op(**ROW, tolerance={"atol": 1e-2})
+def mean(xp, x):
+    return x.mean(axis=1)
 """
 KERNELS = """
 import numpy as np
@@ -46,6 +50,7 @@ RIGHT = {
     "column_max": lambda x: x.max(axis=0),
     "least_positive": lambda x: np.where(x > 0, x, np.inf).min(axis=1),
     "total": lambda x: x.sum(axis=1).clip(-65504, 65504),
+    "mean": lambda x: x.astype("float16").cumsum(axis=1)[:, -1] / x.shape[1],
 }
 
 def run(op, way, x, y):
@@ -80,7 +85,9 @@ def judged(project, faults, cases):
     return verdicts
 
 
-@pytest.mark.parametrize("keys", ["dtype: fp32", "dtype: bf16, tolerance: exact", "dtype: int8"])
+@pytest.mark.parametrize(
+    "keys", ["dtype: fp32", "dtype: bf16, tolerance: exact", "dtype: int8", "dtype: {x: fp16, acc: fp16}"]
+)
 def test_a_skipped_end_or_a_start_from_zero_is_caught(project, keys):
     faults = {"greatest": ALL, "least": ALL, "argmax": ALL, "column_max": ALL}
     cases = "[{op: greatest}, {op: least}, {op: argmax}, {op: column_max, m: 5000, n: 2}]"
@@ -96,3 +103,8 @@ def test_a_scale_that_skips_an_end_is_caught_under_a_fixed_tolerance(project):
 def test_one_signed_data_is_left_out_where_the_op_has_no_result_or_overflows(project):
     cases = "{m: 64, dtype: fp16, cases: [{op: least_positive, n: 100}, {op: total, n: 20000}]}"
     assert set(judged(project, {"least_positive": (), "total": ()}, cases).values()) == {"passed"}
+
+
+def test_one_signed_data_is_left_out_where_it_would_stall_a_narrow_sum(project):
+    cases = "{m: 64, n: 5000, dtype: {x: fp16, acc: fp16}, cases: [{op: mean}]}"
+    assert set(judged(project, {"mean": ()}, cases).values()) == {"passed"}

@@ -60,7 +60,7 @@ def own_passes(
     passes = [made("uniform", fine), made(SPREAD, spread)]
     for name, is_rising in {"greatest last": True, "greatest first": False}.items():
         passes.append(replace(made(name, {each.name: _peaked(each, is_rising) for each in free}), once=True))
-    if free and numerics.summing_bits(problem.acc) >= FP32.precision:
+    if free:
         for name, middle in {"below zero": -4, "above zero": 4}.items():
             passes.append(replace(made(name, spread | {free[0].name: _one_signed(middle)}), once=True, optional=True))
 

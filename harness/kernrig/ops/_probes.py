@@ -72,6 +72,16 @@ class Probes:
             return self.results(lambda place, values: values * (1 - 0.75 / (1 + abs(values))))
         return dict.fromkeys(self._right, self._xp.asarray(math.nan))
 
+    def only_compares(self) -> bool:
+        """Whether each result is an element of an input, or an index of one. Cubes keep the order of small integers."""
+        cubed = {name: self._inputs[name] ** 3 for name in self.floats or list(self._inputs)[:1]}
+        found = self._reference(self._inputs | cubed, self._xp)
+        return all(
+            bool((found[name] == right**3).all())
+            or (self._problem.tensors[name].dtype.is_integer and bool((found[name] == right).all()))
+            for name, right in self._right.items()
+        )
+
     def distance(self, name: str, values: Array) -> Array:
         """From the right results; in whole steps for an integer output."""
         if self._problem.tensors[name].dtype.is_integer:

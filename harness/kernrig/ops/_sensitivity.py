@@ -73,8 +73,11 @@ class Sensitivity:
         dtype, values = self._problem.tensors[name].dtype, self._right[name]
         return (-dtype.largest - dtype.is_integer <= values) & (values <= dtype.largest)
 
-    def holds_all(self) -> bool:
-        return all(bool(self._is_held(name).all()) for name in self._right)
+    def takes_one_sign(self) -> bool:
+        """Whether data of one sign is fair. Sums of it may overflow the output, and they stall in narrow arithmetic."""
+        sums_well = self._question.numerics.summing_bits(self._problem.acc) >= FP32.precision
+        holds_all = all(bool(self._is_held(name).all()) for name in self._right)
+        return holds_all and (sums_well or self._probes.only_compares())
 
     def _is_integer(self, name: str) -> bool:
         return self._problem.tensors[name].dtype.is_integer

@@ -175,8 +175,8 @@ class CustomOp(Op):
         inputs = {name: question.inputs[name].values for name in self._inputs}
         right = self._results(question, inputs, question.xp)
         sensitivity = Sensitivity(question, partial(self._results, question), right)
-        if question.data.optional and not sensitivity.holds_all():
-            raise RigError(f"{self.name} has no results in range on the data {question.data.name}", self._position)
+        if question.data.optional and not sensitivity.takes_one_sign():
+            raise RigError(f"the data {question.data.name} is not fair to {self.name}", self._position)
         if question.data.name == WIDE_INTEGERS:
             bounds = sensitivity.of_wide_integers()
         elif question.data.finite_only:
