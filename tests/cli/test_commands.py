@@ -77,6 +77,7 @@ def test_run_fails_with_a_wrong_kernel_in_a_moved_folder(project, kernrig):
     source.write_text(source.read_text().replace("tile[threadIdx.x][i]", "tile[i][threadIdx.x]"))
     result = kernrig("run", "transpose", "m=32", "n=32", "--rig-kernel=my-*")
     assert (result.ret, rows(result)["my-transpose"][0]) == (1, "failed")
+    assert "reproduce: kernrig run transpose m=32 n=32 '--rig-kernel=my-*'" in result.outlines
 
 
 def test_run_reads_lists_mappings_sweeps_and_files(project, kernrig):

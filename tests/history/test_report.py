@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from kernrig.cli import report
+from kernrig.cli import main, report
 from kernrig.history.baseline import Baseline
 from kernrig.history.report.axes import Axis
 from kernrig.history.runs import read_run, run_document
@@ -173,6 +173,13 @@ def test_a_corrupt_run_is_named(history, page, folder, capsys):
     folder.runs()[1].write_text("{")
     assert "0002_run.json is corrupt" in page(status=1)
     assert "0002_run.json is corrupt" in capsys.readouterr().err
+
+
+def test_the_page_never_replaces_a_run(history, folder, capsys):
+    run = folder.runs()[0]
+    before = run.read_bytes()
+    assert main(["report", str(folder.runs()[1]), "-o", str(run)]) == 2
+    assert (run.read_bytes(), "give an .html file" in capsys.readouterr().err) == (before, True)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

@@ -27,6 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.last < 1:
         raise RigError("--last must be 1 or more")
+    if arguments.output.suffix.lower() in (".json", ".yaml") or arguments.output in arguments.files:
+        raise RigError(f"-o names the page to write, and {arguments.output} may hold results; give an .html file")
     paths = arguments.files or [
         path for folder in chosen_folders(arguments) for path in folder.runs(with_rejected=True)[-arguments.last :]
     ]

@@ -15,6 +15,7 @@ import argparse
 import json
 import os
 import re
+import shlex
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -53,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     lines = [(f"op: {json.dumps(arguments.op)}", arguments.op), *((line, "") for line in (*_DEFAULTS, "cases:", "-"))]
     # A mapping's position is its first key's, so that one stands for no argument.
     lines += [("  <<: {}", ""), *_lines(keys, "  ")]
-    verdicts = _Verdicts(lines)
+    verdicts = _Verdicts(lines, shlex.join(["kernrig", "run", arguments.op, *arguments.passed_on]))
     project = project_config()
     added = [word for option in added_options(project, *_KEPT_ADDOPTS) for word in option]
     with (
@@ -118,8 +119,8 @@ def _as_yaml(key: str, value: str) -> str:
 class _Verdicts:
     """A pytest plugin that keeps what there is to tell."""
 
-    def __init__(self, lines: Sequence[_Line]) -> None:
-        self._lines = lines
+    def __init__(self, lines: Sequence[_Line], command: str) -> None:
+        self._lines, self._command = lines, command
         self._only_compiles = False
         self._errors: list[str] = []
         self._reports: list[pytest.TestReport] = []
@@ -142,6 +143,7 @@ class _Verdicts:
             word = self._lines[min(int(match[1]), len(self._lines)) - 1][1]
             return f"{word}: " if word else ""
 
+        message = re.sub(r"(?m)^reproduce: .*", lambda _: f"reproduce: {self._command}", message)
         return re.sub(rf"(?m)^.*{_FILE}:(\d+):\d+: ", argument, message)
 
     def show(self) -> None:
