@@ -1,7 +1,6 @@
 """Options and hooks. Every pytest run imports this module, so the rest loads only once there are cases."""
 
 import argparse
-import math
 from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +19,7 @@ _RIG = pytest.StashKey["Rig"]()
 
 def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
     def number(text: str) -> float:
-        if not 0 < kind(text) < math.inf:
+        if not kind(text) > 0:
             raise argparse.ArgumentTypeError(f"{text} is not above 0")
         return kind(text)
 
@@ -51,9 +50,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     add("--rig-json", metavar="FILE", help="write a list with one record for each test")
     add("--rig-dump", metavar="DIR", help="write inputs, output, expected and bound as .npy files")
     add("--rig-debug", action="store_true", help="one launch in this process, for cuda-gdb, ncu and compute-sanitizer")
-    add(
-        "--rig-debug-pass", metavar="N", type=_positive(int), default=1, help="whose data --rig-debug uses (default: 1)"
-    )
+    add("--rig-debug-pass", metavar="N", type=_positive(int), help="--rig-debug on this pass's data, not the first's")
     add("--rig-fuzz", metavar="N", type=_positive(int), help="also check N generated problems around each case")
     add("--rig-tune", action="store_true", help="time all solutions and remember the best under results/")
     add("--rig-accept", action="store_true", help="make this run's timings the baseline, even where they are slower")
@@ -80,6 +77,8 @@ def _rig(config: pytest.Config, project: Project) -> "Rig":
 
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
+    if config.getoption("rig_debug_pass", None):
+        config.option.rig_debug = True
     if config.getoption("rig_devices", None):  # ahead of xdist, which reads its options here
         from kernrig.session.devices import ask_for_workers
 

@@ -164,6 +164,12 @@ def test_tuning_is_used_by_best_until_the_source_changes(team):
         return team.records[0]["solution"]["TILE"]
 
     assert (best(), best(device="Other GPU")) == (32, 16)
+    file = team.folder.path / "tuning.yaml"
+    tuned = file.read_text()
+    file.write_text(tuned.replace("TILE: 32", "TILE: '32'"))
+    assert best() == 32
+    file.write_text(tuned.replace("TILE: 32", "TILE: 7"))
+    assert "tuning.yaml gives mine the solution TILE=7, which it lacks" in team.run().stdout.str()
     team.project.write("kernels/mine/impl.py", "def run(x, y, tile):\n    y[...] = x.T\n")
     assert best() == 16
 

@@ -76,6 +76,7 @@ def test_only_and_skip_cover_cases_and_ordinary_tests(team, option, ran):
         (["--benchmark-histogram=h"], "pytest-benchmark[histogram]"),
         (["--benchmark-compare-fail=min:1%", "--benchmark-compare", "cases/cases.yaml"], "put paths ahead"),
         (["--benchmark-compare-fail=median:2,5%"], "Could not parse"),
+        (["--benchmark-compare-fail=median:5"], "is in seconds, and no kernel nears it; write median:5%"),
     ],
 )
 def test_options_that_cannot_work_are_refused_before_the_run(team, monkeypatch, words, advice):

@@ -16,9 +16,10 @@ from kernrig.core.problem import Problem
 from kernrig.core.target import Target
 from kernrig.history import gate
 from kernrig.history.estimates import Threshold
-from kernrig.history.record import Record, plain
+from kernrig.history.record import Record, plain, solution_label
 from kernrig.history.snapshot import Snapshot
 from kernrig.history.sources import source_hash
+from kernrig.history.tuning import FILE_NAME
 from kernrig.session.recording import Recording, Wishes
 from kernrig.session.stock_plugin import StockPlugin
 
@@ -69,7 +70,14 @@ class Benchmarks:
             self._source_hashes[key] = source_hash(kernel)
         if entry.source_hash != self._source_hashes[key]:
             return None
-        return next((solution for solution in kernel.solutions if plain(solution) == entry.solution), None)
+        # Labels are equal also where a hand has put a number in quotes.
+        label = solution_label(entry.solution)
+        for solution in kernel.solutions:
+            if plain(solution) == entry.solution or solution_label(solution) == label:
+                return solution
+        raise RigError(
+            f"{FILE_NAME} gives {kernel.name} the solution {label}, which it lacks; mend that, or tune again"
+        )
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

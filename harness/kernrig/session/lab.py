@@ -98,7 +98,7 @@ class Lab:
                 job, dump=rig.config.invocation_params.dir / Path(options.rig_dump) / _folder_name(item.nodeid)
             )
         if options.rig_debug:
-            job = replace(job, debug_pass=options.rig_debug_pass - 1)
+            job = replace(job, debug_pass=(options.rig_debug_pass or 1) - 1)
         return self.order(replace(decided, job=job), trial.target)
 
     def _order_for(self, item: CaseItem) -> Order | Ruling:

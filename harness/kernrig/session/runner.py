@@ -53,7 +53,7 @@ class Runner:
         words = ["pytest", test, f"--rig-backend={item.trial.target.backend}"]
         words += ["--rig-solutions=all"] * self._rig.wants_all_solutions + ["--rig-large"] * options.rig_large
         words += ["--rig-warp-size=64"] * (options.rig_warp_size == 64)
-        debug = "--rig-debug" + (f" --rig-debug-pass={result.failed_pass}" if (result.failed_pass or 1) > 1 else "")
+        debug = f"--rig-debug-pass={result.failed_pass}" if (result.failed_pass or 1) > 1 else "--rig-debug"
         return f"reproduce: {shlex.join(words)}\n(add --rig-dump=DIR for the tensors, or {debug} for a debugger)"
 
     def run(self, item: CaseItem) -> None:

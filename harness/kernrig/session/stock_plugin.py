@@ -15,6 +15,7 @@ from typing import Any
 
 import pytest
 
+_ENDLESS_SECONDS = 0.5
 _DEFAULT_STORAGE = "file://./.benchmarks"
 _KEY = pytest.StashKey["StockPlugin"]()
 
@@ -117,6 +118,10 @@ class StockPlugin:
                 raise pytest.UsageError("kernrig keeps its history in files: give --benchmark-storage a folder")
             if self.option("histogram") and not find_spec("pygal"):  # or it would crash after the whole run
                 raise pytest.UsageError("--benchmark-histogram needs: pip install 'pytest-benchmark[histogram]'")
+            for statistic, amount, is_percentage in self.thresholds():
+                if amount >= _ENDLESS_SECONDS and not is_percentage:
+                    limit = f"{statistic}:{amount:g}"
+                    raise pytest.UsageError(f"the limit {limit} is in seconds, and no kernel nears it; write {limit}%")
             self._hide(compare=[], only=False, skip=False)
             if config.getoption("dist", "no") != "no" or hasattr(config, "workerinput"):
                 self._hide(disable=True, enable=False)  # as it would itself, but without its warning

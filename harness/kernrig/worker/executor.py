@@ -19,6 +19,8 @@ from kernrig.worker.limits import launch_limit
 from kernrig.worker.race import Race
 from kernrig.worker.settings import Settings
 
+_LONGEST_TIMER = 1e8  # seconds
+
 
 class Executor:
     def __init__(self, settings: Settings) -> None:
@@ -43,7 +45,7 @@ class Executor:
         if self._settings.debug:
             yield
             return
-        signal.setitimer(signal.ITIMER_REAL, seconds)
+        signal.setitimer(signal.ITIMER_REAL, min(seconds, _LONGEST_TIMER))
         try:
             yield
         finally:
