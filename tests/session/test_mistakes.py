@@ -1,5 +1,7 @@
 """A mistake in a manifest or kernel gets its position and cause, and never a launch or a traceback."""
 
+import pytest
+
 MISTAKES = {
     "count": ({"args": "[x, y, m, n]"}, "kernel.yaml:8:7: 4 arguments are given, but transpose<16> takes 6"),
     "pointer-for-number": ({"args": "[x, y, x, n, 1, 1]"}, "argument 3 (x) of transpose<16> is a pointer, but"),
@@ -115,3 +117,18 @@ def test_a_missing_pytorch_is_answered_with_the_command_that_installs_it(project
     project.kernel("{name: mine, op: transpose, call: 'impl.py:run', arrays: torch, args: [x, y]}")
     project.cases("{op: transpose, cases: [{name: t, m: 2, n: 2}]}")
     assert "-m pip install torch" in project.run().by_name["t[mine]"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ("tolerance={'rtol': '1e-3'}", "tolerance needs numbers"),
+        ("flops=lambda n: 2 * n", "flops is an expression in a string"),
+        ("tolerance='exact', bounds=lambda xp, x: 1", "an op takes `bounds` or a `tolerance`, not both"),
+    ],
+)
+def test_a_mistake_in_an_ops_decorator_is_named(project, keys, words):
+    decorator = f"@kernrig.op(inputs={{'x': 'n'}}, outputs={{'y': 'n'}}, {keys})"
+    project.write("ops/mine.py", f"import kernrig\n{decorator}\ndef same(xp, x): return x")
+    project.cases("{op: same, cases: [{n: 8}]}")
+    assert f"ops/mine.py:2:1: {words}" in project.run().output

@@ -54,9 +54,10 @@ class Pass:
     given: bool = False  # the case's own `init`, or timing data: nothing is known of its values
     extreme: bool = False  # of magnitudes at which only a derived bound is fair
     once: bool = False  # what it shows is not left to chance, so a tiny output needs no more draws of it
-    optional: bool = False  # left out where the op's reference finds it unfair
+    optional: bool = False  # left out where the op's reference declines it
     derived_only: bool = False  # left out under a loose tolerance, whose kernel may work in a narrower type
     finite_only: bool = False  # the reference's bounds replace a given tolerance; mostly they ask for finite results
+    focus: str = ""  # the input that the name describes, if only one
 
 
 class Operand(Protocol):

@@ -141,6 +141,12 @@ class Formula:
     def names(self) -> set[str]:
         return {node.id for node in ast.walk(parse(self.text)) if isinstance(node, ast.Name)} & set(self.parameters)
 
+    @property
+    def compared_names(self) -> set[str]:
+        """Those on which a choice depends."""
+        tests = (node for node in ast.walk(parse(self.text)) if isinstance(node, ast.Compare))
+        return {node.id for test in tests for node in ast.walk(test) if isinstance(node, ast.Name)} & self.names
+
     def macro(self, name: str) -> tuple[str, str]:
         """Head and body for #define. The identity keeps its argument's type, so that copies stay bit for bit."""
         body = f"({self.parameters[0]})" if self.is_identity else self._c(parse(self.text))

@@ -2,24 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from kernrig.core.data import Fill, Pass, Pattern
 from kernrig.core.dtypes import FP16, FP32, FP64, INT32
 from kernrig.core.kernel import Numerics
 from kernrig.core.problem import Problem, Tensor
+from kernrig.ops._probes import Probes
 from kernrig.ops._ranges import spanning, wide_fill, wide_pass
-from kernrig.ops._sensitivity import SPREAD, declared_roundoff
+from kernrig.ops._sensitivity import NEGATIVE_PRODUCTS, ONE_SIGNED, SPREAD, declared_roundoff
+from kernrig.ops.base import Question
 
 SMALL = 2.0**-10  # its square is about a norm's usual epsilon
 SMALL_VALUES, WIDE_INTEGERS = "small", "wide integers"  # passes whose bounds are derived differently
+_PEAKED = {"greatest last": True, "greatest first": False}  # passes, and whether their values rise
 _WIDE_FOR_INDICES = 2.0**14  # any wider, and the roundoff of a sum of squares decides which is least
 
 Fills = dict[str, Fill]
 
 
-def _opposed(floats: Sequence[Tensor], first: Fill) -> Fills:
-    """Every product of the first input with another is negative, as are all of an attention's scores."""
-    return {tensor.name: Fill(Pattern.UNIFORM, 0.5, 1) for tensor in floats} | {floats[0].name: first}
+def _positive(floats: Sequence[Tensor]) -> Fills:
+    """Beside one negative input, so that all products with it are negative, as an attention's scores may be."""
+    return {tensor.name: Fill(Pattern.UNIFORM, 0.5, 1) for tensor in floats}
 
 
 def _peaked(tensor: Tensor, is_rising: bool) -> Fill:
@@ -39,6 +43,20 @@ def _holds_range(problem: Problem, numerics: Numerics) -> bool:
     return not is_fp8 and all(each.exponent_bits >= FP32.exponent_bits for each in sums)
 
 
+def is_worth_making(question: Question, probes: Probes) -> bool:
+    """Whether an optional pass is fair to right kernels, and can show more than the others."""
+    problem, name = question.problem, question.data.name
+    if name in _PEAKED:
+        return not probes.is_pointwise
+    if not all(bool(probes.is_held(each.name).all()) for each in problem.outputs):
+        return False
+    if name not in ONE_SIGNED:
+        return True
+    # Sums of one sign stall in narrow arithmetic.
+    sums_well = question.numerics.summing_bits(problem.acc) >= FP32.precision
+    return not probes.is_pointwise and (sums_well or probes.only_compares())
+
+
 def own_passes(
     problem: Problem,
     numerics: Numerics,
@@ -48,9 +66,12 @@ def own_passes(
 ) -> list[Pass]:
     """The inputs that are not `free` keep their `usual` data. `rule` is the op's tolerance's, or "bounds"."""
 
-    def made(name: str, fills: Fills, extreme: bool = False, finite_only: bool = False) -> Pass:
-        changed = {tensor: (fill,) for tensor, fill in fills.items()}
-        return Pass(name, {**usual, **changed}, extreme=extreme, finite_only=finite_only)
+    def made(name: str, fills: Fills, **marks: Any) -> Pass:
+        return Pass(name, {**usual, **{tensor: (fill,) for tensor, fill in fills.items()}}, **marks)
+
+    def in_turn(name: str, tensors: Sequence[Tensor], fill: Fill, others: Fills, **marks: Any) -> list[Pass]:
+        """A pass for each of these inputs, since any of them may be the one that matters."""
+        return [made(name, others | {each.name: fill}, focus=each.name, **marks) for each in tensors]
 
     floats = [tensor for tensor in free if not tensor.dtype.is_integer]
     # On a grid that fp32 subtracts exactly, so that a tight `ulp` tolerance is not spent on x - max(x).
@@ -58,38 +79,37 @@ def own_passes(
     # Quarters up to 8 spread the results widely, yet their sums and differences are exact.
     spread = {each.name: Fill(Pattern.SIGNED_STEPS, 32, 0.25) for each in floats}
     passes = [made("uniform", fine), made(SPREAD, spread)]
-    for name, is_rising in {"greatest last": True, "greatest first": False}.items():
-        passes.append(replace(made(name, {each.name: _peaked(each, is_rising) for each in free}), once=True))
-    if free:
-        for name, middle in {"below zero": -4, "above zero": 4}.items():
-            passes.append(replace(made(name, spread | {free[0].name: _one_signed(middle)}), once=True, optional=True))
+    if not free:
+        return passes
+    passes.append(made("zeros", {each.name: Fill(Pattern.INTEGER, -3, 4) for each in free}, optional=True))
+    for name, is_rising in _PEAKED.items():
+        passes.append(made(name, {each.name: _peaked(each, is_rising) for each in free}, once=True, optional=True))
+    largest = [each for each in free if each.size == max(other.size for other in free)]
+    for name, middle in ONE_SIGNED.items():
+        passes += in_turn(name, largest, _one_signed(middle), spread, once=True, optional=True)
 
     integers = {each.name: wide_fill(INT32) for each in free if each.dtype == INT32}
     has_integer_output = any(each.dtype.is_integer for each in problem.outputs)
     if integers and has_integer_output and rule in ("auto", "exact"):
-        passes.append(replace(made(WIDE_INTEGERS, integers, True, finite_only=True), derived_only=True))
+        passes.append(made(WIDE_INTEGERS, integers, extreme=True, finite_only=True, derived_only=True))
 
     is_narrow = declared_roundoff(problem, numerics) > FP32.roundoff
     # A wide bound hides a few zeros of padding among the terms, unless those outweigh all others.
-    if is_narrow and len(floats) > 1 and problem.acc.precision >= FP32.precision and not numerics.acc_bits:
-        passes.append(made("opposite signs", _opposed(floats, Fill(Pattern.UNIFORM, -2, -1))))
+    if is_narrow and problem.acc.precision >= FP32.precision and not numerics.acc_bits:
+        passes += in_turn("opposite signs", floats[:-1], Fill(Pattern.UNIFORM, -2, -1), _positive(floats))
 
     floats = [each for each in floats if each.dtype.size > 1]  # fp8 has too little range
     if not (floats and _holds_range(problem, numerics)):
         return passes
     # In fp32, exp overflows above 89 and is 0 below -104.
-    first, negative = floats[0], Fill(Pattern.UNIFORM, -512, -104)
+    large, negative = Fill(Pattern.UNIFORM, -128, 128), Fill(Pattern.UNIFORM, -512, -104)
     is_derived = rule == "auto" and not is_narrow
-    extremes = {
-        "large": {first.name: Fill(Pattern.UNIFORM, -128, 128)},
-        "negative": {first.name: negative},
-        SMALL_VALUES: {each.name: Fill(Pattern.UNIFORM, -SMALL, SMALL) for each in floats},
-    }
-    passes += [made(name, fills, True, finite_only=not is_derived) for name, fills in extremes.items()]
-    # Sums of one sign overflow fp16, and on tensor cores they drift by more than the derived bound.
-    if len(floats) > 1 and numerics.compute != FP16:
-        passes.append(made("negative products", _opposed(floats, negative), True, finite_only=True))
-    if is_derived:
-        wide = spanning(0.25, _WIDE_FOR_INDICES) if has_integer_output else wide_fill(first.dtype)
-        passes.append(wide_pass({**usual, first.name: (wide,)}))
+    extreme = {"extreme": True, "finite_only": not is_derived}
+    passes += in_turn("large", floats, large, {}, **extreme) + in_turn("negative", floats, negative, {}, **extreme)
+    passes.append(made(SMALL_VALUES, {each.name: Fill(Pattern.UNIFORM, -SMALL, SMALL) for each in floats}, **extreme))
+    if numerics.compute != FP16:  # which sums of one sign overflow
+        passes += in_turn(NEGATIVE_PRODUCTS, floats[:-1], negative, _positive(floats), **extreme)
+    for tensor in floats if is_derived else ():
+        wide = spanning(0.25, _WIDE_FOR_INDICES) if has_integer_output else wide_fill(tensor.dtype)
+        passes.append(replace(wide_pass({**usual, tensor.name: (wide,)}), focus=tensor.name))
     return passes

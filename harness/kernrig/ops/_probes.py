@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain, starmap
 from typing import Any
 
 from kernrig.core.errors import RigError
@@ -13,6 +14,8 @@ from kernrig.ops.base import Question
 
 Arrays = Mapping[str, Array]
 Reference = Callable[[Arrays, Any], Arrays]  # the results for some inputs, with what it is given as `xp`
+
+FAIR_SAMPLE = 64  # results; fewer may all lie in a function's tail, or agree by chance
 
 _PROBES = 8  # each is near zero by chance one time in twelve, so all of them are about once in 10^9
 _SAMPLED = 32  # elements of an input whose reach is measured
@@ -72,6 +75,49 @@ class Probes:
             return self.results(lambda place, values: values * (1 - 0.75 / (1 + abs(values))))
         return dict.fromkeys(self._right, self._xp.asarray(math.nan))
 
+    @cached_property
+    def results_in_fp32(self) -> Arrays:
+        with suppress(RigError):  # the reference insists on float64
+            return self.results(lambda place, values: values.astype("float32"))
+        return self._right
+
+    @cached_property
+    def is_pointwise(self) -> bool:
+        """Whether results stay as they are when the inputs at other places change beyond recognition."""
+        first, *others = chain(self._right.values(), self._inputs.values())
+        if not self.floats or first.size < FAIR_SAMPLE or any(each.shape != first.shape for each in others):
+            return False
+        noise = self._noise(self._places(first), 0)
+        stays = abs(noise) < 0.5
+        with suppress(RigError):  # the change left the op's domain
+            found = self.results(lambda place, values: self._xp.where(stays, values, 100 * noise))
+            return self._are_equal(found, self._right, stays)
+        return False
+
+    def never_rounds(self) -> bool:
+        """Whether precision makes no difference: on this data, nor on numbers of many sizes that fill fp16's bits."""
+
+        def results(probe: int, kind: str) -> Arrays:
+            def dense(place: int, values: Array) -> Array:
+                noise = self._noise(self._places(values), probe + _PROBES * place)
+                return (noise * 2.0**probe).astype("float16").astype(kind)
+
+            # A float64 constant in the reference would hide the rounding.
+            return {name: values.astype(kind) for name, values in self.results(dense).items()}
+
+        with suppress(RigError):  # the numbers left the op's domain
+            pairs = ((results(probe, "float16"), results(probe, "float64")) for probe in range(_PROBES))
+            return self._are_equal(self.results_in_fp32, self._right) and all(starmap(self._are_equal, pairs))
+        return False
+
+    def _are_equal(self, some: Arrays, others: Arrays, where: Any = ...) -> bool:
+        return all(bool((values[where] == others[name][where]).all()) for name, values in some.items())
+
+    def is_held(self, name: str) -> Array:
+        """Where the output's type holds the result. Elsewhere right kernels may saturate."""
+        dtype, values = self._problem.tensors[name].dtype, self._right[name]
+        return (-dtype.largest - dtype.is_integer <= values) & (values <= dtype.largest)
+
     def only_compares(self) -> bool:
         """Whether each result is an element of an input, or an index of one. Cubes keep the order of small integers."""
         cubed = {name: self._inputs[name] ** 3 for name in self.floats or list(self._inputs)[:1]}
@@ -87,6 +133,9 @@ class Probes:
         if self._problem.tensors[name].dtype.is_integer:
             return abs(self._xp.rint(values) - self._xp.rint(self._right[name]))
         return abs(values - self._right[name])
+
+    def _places(self, values: Array) -> Array:
+        return self._xp.arange(1, values.size + 1).reshape(values.shape)
 
     def _noise(self, keys: Array, salt: int) -> Array:
         """In -1..1, by operations that give the same on every back end."""
@@ -106,8 +155,7 @@ class Probes:
         """How far results move, over the relative step of the inputs. Angles take a share of that step."""
 
         def change(probe: int, place: int, values: Array, step: float = step) -> Array:
-            places = self._xp.arange(1, values.size + 1).reshape(values.shape)
-            return values * (1 + step * self._noise(places, probe + _PROBES * place))
+            return values * (1 + step * self._noise(self._places(values), probe + _PROBES * place))
 
         def results(probe: int) -> Arrays:
             inner = partial(change, probe, len(self.floats))

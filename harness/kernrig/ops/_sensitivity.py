@@ -4,23 +4,26 @@ A stable algorithm gives the exact answer for inputs that are a few roundoffs aw
 """
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 from kernrig.core.dtypes import FP16, FP32, FP64
 from kernrig.core.formulas import Array
 from kernrig.core.kernel import Numerics
 from kernrig.core.problem import Problem
-from kernrig.ops._probes import Arrays, Probes, Reference
+from kernrig.ops._probes import FAIR_SAMPLE, Arrays, Probes
 from kernrig.ops._ranges import WIDE_RANGE
 from kernrig.ops.base import Question
 
 SPREAD = "spread"  # the pass whose sums and differences are exact
+NEGATIVE_PRODUCTS = "negative products"  # the pass whose sums drift on tensor cores, which truncate
+ONE_SIGNED = {"below zero": -4, "above zero": 4}  # passes, and the middle of their values
 
 _MARGIN = 8
 _ELEMENTWISE_ROUNDINGS = 4
 _TINY_STEP = 2.0**-30
+_DRIFT = 2.0**-6
 _COARSE_STEP = 2.0**-3
-_FAIR_SAMPLE = 64  # results; fewer may all lie in a function's tail, so those of the negated data count too
 _SENTINEL = 1024  # a result this far beyond 1, and beyond how much results move, is a constant such as a mask's -1e9
 
 
@@ -31,8 +34,8 @@ def declared_roundoff(problem: Problem, numerics: Numerics) -> float:
 
 
 class Sensitivity:
-    def __init__(self, question: Question, reference: Reference, right: Arrays) -> None:
-        self._question, self._right, self._probes = question, right, Probes(question, reference, right)
+    def __init__(self, question: Question, probes: Probes, right: Arrays) -> None:
+        self._question, self._right, self._probes = question, right, probes
         self._xp, self._problem = question.xp, question.problem
         self._unit = min(self._problem.acc.roundoff or FP32.roundoff, FP32.roundoff)
 
@@ -46,7 +49,8 @@ class Sensitivity:
 
     @cached_property
     def _factor(self) -> float:
-        return max(self._plain_factor, _MARGIN * declared_roundoff(self._problem, self._question.numerics))
+        drift = _DRIFT * (self._question.data.name == NEGATIVE_PRODUCTS)
+        return max(self._plain_factor, drift, _MARGIN * declared_roundoff(self._problem, self._question.numerics))
 
     @cached_property
     def _flips(self) -> Arrays:
@@ -58,7 +62,7 @@ class Sensitivity:
     def _of_integer(self, name: str) -> Array:
         """A value near a rounding boundary may fall either side of it, and a near tie of computed values either way."""
         xp = self._xp
-        if bool((self._probes.results_in_same_order()[name] == self._right[name]).all()):
+        if self._has_exact_steps or bool((self._probes.results_in_same_order()[name] == self._right[name]).all()):
             return xp.zeros(self._right[name].shape)  # inputs that are only compared are not rounded
         if self._question.data.extreme:  # large terms swallow small ones, which no roundoff of an input shows
             coarse = self._probes.jumps(_COARSE_STEP)[name]
@@ -67,17 +71,6 @@ class Sensitivity:
         flips = self._flips[name]
         # On exact data a tie is no accident of rounding, so it must be broken as the reference does.
         return xp.where(flips > 1, 0.0 if self._question.data.name == SPREAD else math.inf, flips)
-
-    def _is_held(self, name: str) -> Array:
-        """Where the output's type holds the result. Elsewhere right kernels may saturate."""
-        dtype, values = self._problem.tensors[name].dtype, self._right[name]
-        return (-dtype.largest - dtype.is_integer <= values) & (values <= dtype.largest)
-
-    def takes_one_sign(self) -> bool:
-        """Whether data of one sign is fair. Sums of it may overflow the output, and they stall in narrow arithmetic."""
-        sums_well = self._question.numerics.summing_bits(self._problem.acc) >= FP32.precision
-        holds_all = all(bool(self._is_held(name).all()) for name in self._right)
-        return holds_all and (sums_well or self._probes.only_compares())
 
     def _is_integer(self, name: str) -> bool:
         return self._problem.tensors[name].dtype.is_integer
@@ -90,7 +83,7 @@ class Sensitivity:
         xp, whole = self._xp, self._probes.results_on_int64()
         bounds = dict.fromkeys(self._right, math.inf)
         for name, bound in self.of_integers().items():
-            bounds[name] = xp.where((whole[name] == self._right[name]) & self._is_held(name), bound, math.inf)
+            bounds[name] = xp.where((whole[name] == self._right[name]) & self._probes.is_held(name), bound, math.inf)
         return bounds
 
     def bounds(self, shrunk_by: float = 1) -> Arrays:
@@ -104,24 +97,40 @@ class Sensitivity:
         sizes, most = self._finite_magnitude(values), _SENTINEL * self._xp.fmax(1.0, slopes.mean())
         return self._xp.where(sizes > most, 0.0, sizes) if self._probes.floats else sizes
 
+    @cached_property
+    def _has_exact_steps(self) -> bool:
+        """A floor or a threshold of an input itself, unlike one of a computed value, leaves no doubt at a tie."""
+        return self._question.data.name == SPREAD and self._probes.is_pointwise and self._probes.never_rounds()
+
+    def _cancellation(self, name: str, sizes: Sequence[Array]) -> Array:
+        """Roundoffs lost inside a function, such as 1 + tanh(x), which no input shows."""
+        usual = sum(each.mean() for each in sizes) / len(sizes)
+        if self._question.data.extreme:
+            return usual
+        own_error = self._finite_magnitude(self._probes.distance(name, self._probes.results_in_fp32[name])).mean()
+        return self._xp.fmax(usual, self._xp.fmin(own_error / FP32.roundoff, sizes[0].max()))
+
     def _of_floats(self, shrunk_by: float) -> Arrays:
-        xp, is_extreme = self._xp, self._question.data.extreme
+        xp, data = self._xp, self._question.data
         bounds = {name: values for name, values in self._right.items() if not values.size}
         # Far from 1 a result may bend within a few roundoffs, so the probes take steps of their true size.
-        slopes = self._probes.slopes(self._factor if is_extreme else _TINY_STEP, self._plain_factor / self._factor)
+        slopes = self._probes.slopes(self._factor if data.extreme else _TINY_STEP, self._plain_factor / self._factor)
         samples = [self._right if shrunk_by == 1 else self._probes.results(lambda place, values: values * shrunk_by)]
-        if not self._question.data.given and min(values.size for values in self._right.values()) < _FAIR_SAMPLE:
+        is_few = min(values.size for values in self._right.values()) < FAIR_SAMPLE
+        if data.name in ONE_SIGNED or (is_few and not data.given):  # all may lie in a function's tail
             samples.append(self._probes.results(lambda place, values: values * -shrunk_by))
         for name, values in self._right.items():
             if self._is_integer(name) or not values.size:
                 continue
             moved = xp.fmax(self._factor * slopes[name], self._flips[name])
+            if self._has_exact_steps:
+                moved = xp.fmin(moved, self._factor * (1 + self._finite_magnitude(values).max()))
             bound = moved + self._factor * self._finite_magnitude(values) + FP32.smallest_normal
             sizes = [self._computed_sizes(each[name], shrunk_by * slopes[name]) for each in samples]
-            if self._question.data.name == WIDE_RANGE:  # it is for gross faults, and unfair to prefix sums or FFTs
+            if data.name == WIDE_RANGE:  # it is for gross faults, and unfair to prefix sums or FFTs
                 bound += self._factor * (1 + sizes[0].max())
-            else:  # for cancellation inside a function, such as 1 + tanh(x), which no input shows
-                bound += _MARGIN * self._unit * sum(each.mean() for each in sizes) / len(sizes)
+            else:
+                bound += _MARGIN * self._unit * self._cancellation(name, sizes)
             if shrunk_by != 1:
                 bound += _MARGIN * self._unit * shrunk_by * slopes[name]
             bounds[name] = xp.where(xp.isfinite(values), bound, 0.0)
@@ -139,7 +148,7 @@ class Sensitivity:
         narrow = self._probes.results(lambda place, values: values.astype(kind.array_name))
         for name in self._right:
             distance = self._probes.distance(name, narrow[name])
-            is_fair = (distance <= bounds[name]) & self._is_held(name)
+            is_fair = (distance <= bounds[name]) & self._probes.is_held(name)
             if self._is_integer(name) and bool((distance > 1).any()):  # roundoff picks the indices on this data
                 opened[name] = math.inf
             else:

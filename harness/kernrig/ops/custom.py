@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,25 +16,33 @@ from kernrig.core.formulas import Array
 from kernrig.core.kernel import Numerics
 from kernrig.core.problem import MAX_RANK, Problem, Tensor, View
 from kernrig.core.user_code import reported
-from kernrig.ops._own_passes import SMALL, SMALL_VALUES, WIDE_INTEGERS, own_passes
-from kernrig.ops._probes import Arrays
+from kernrig.ops._own_passes import SMALL, SMALL_VALUES, WIDE_INTEGERS, is_worth_making, own_passes
+from kernrig.ops._probes import Arrays, Probes
 from kernrig.ops._sensitivity import Sensitivity
 from kernrig.ops.base import EVERY_TENSOR, REQUIRED, Chooser, Field, Op, Question, Statement
 
 _INIT_NUMBERS = {"uniform": 2, "normal": 2, "integer": 2, "constant": 1}
 
 Function = Callable[..., Any]
+Shape = str | Sequence[str | int]
 
 
 def _tolerance(given: str | Mapping[str, float], position: Position) -> Tolerance:
     match given:
         case "auto" | "exact" | "ck":
             return Tolerance(given)
+        case Mapping() if not all(isinstance(each, Real) and each >= 0 for each in given.values()):
+            raise RigError(f"tolerance needs numbers of 0 or more, not {given}", position)
         case {"ulp": int() | float() as ulp, **rest} if not rest:
             return Tolerance("ulp", ulp=ulp)
         case Mapping() if given and given.keys() <= {"rtol", "atol"}:
             return Tolerance("close", given.get("rtol", 0.0), given.get("atol", 0.0))
     raise RigError('tolerance is "auto", "exact", "ck", {"ulp": n} or {"rtol": r, "atol": a}', position)
+
+
+def _shape(given: Shape, position: Position) -> Expression:
+    lengths = ", ".join(map(str, given)) if isinstance(given, list | tuple) else given
+    return Expression(f"[{lengths}]", position)
 
 
 def _init(given: Any, position: Position) -> tuple[Any, Expression] | Function:
@@ -57,8 +66,8 @@ class CustomOp(Op):
     def __init__(
         self,
         function: Function,
-        inputs: Mapping[str, str],
-        outputs: Mapping[str, str],
+        inputs: Mapping[str, Shape],
+        outputs: Mapping[str, Shape],
         tolerance: str | Mapping[str, float],
         dtypes: Mapping[str, str],
         init: Mapping[str, Mapping[str, Any] | Function],
@@ -68,9 +77,13 @@ class CustomOp(Op):
         self.name, self._function, self._bounds = function.__name__, function, bounds
         self._position = position = Position(Path(function.__code__.co_filename), function.__code__.co_firstlineno)
         self._inputs, self._outputs = tuple(inputs), tuple(outputs)
-        self._shapes = {name: Expression(f"[{shape}]", position) for name, shape in {**inputs, **outputs}.items()}
+        self._shapes = {name: _shape(shape, position) for name, shape in {**inputs, **outputs}.items()}
+        if callable(flops):
+            raise RigError('flops is an expression in a string, such as "2 * m * n"', position)
         self._flops = Expression(str(flops), position)
         self.tolerance = _tolerance(tolerance, position)
+        if bounds and self.tolerance.rule != "auto":
+            raise RigError("an op takes `bounds` or a `tolerance`, not both", position)
         for key, named, known in (("dtypes", dtypes, self._shapes), ("init", init, inputs)):
             for name in named.keys() - known.keys():
                 raise RigError(f"{key} names '{name}'; {suggestion(name, known)}", position)
@@ -174,9 +187,10 @@ class CustomOp(Op):
     def reference(self, question: Question) -> Mapping[str, Expected]:
         inputs = {name: question.inputs[name].values for name in self._inputs}
         right = self._results(question, inputs, question.xp)
-        sensitivity = Sensitivity(question, partial(self._results, question), right)
-        if question.data.optional and not sensitivity.takes_one_sign():
-            raise RigError(f"the data {question.data.name} is not fair to {self.name}", self._position)
+        probes = Probes(question, partial(self._results, question), right)
+        if question.data.optional and not is_worth_making(question, probes):
+            raise RigError(f"the pass '{question.data.name}' is not made for {self.name}", self._position)
+        sensitivity = Sensitivity(question, probes, right)
         if question.data.name == WIDE_INTEGERS:
             bounds = sensitivity.of_wide_integers()
         elif question.data.finite_only:
@@ -196,8 +210,8 @@ class CustomOp(Op):
 
 def op(
     *,
-    inputs: Mapping[str, str],
-    outputs: Mapping[str, str],
+    inputs: Mapping[str, Shape],
+    outputs: Mapping[str, Shape],
     tolerance: str | Mapping[str, float] = "auto",
     dtypes: Mapping[str, str] | None = None,
     init: Mapping[str, Mapping[str, Any] | Function] | None = None,

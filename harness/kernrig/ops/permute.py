@@ -76,6 +76,12 @@ class Permute(Op):
             signed, positive = Fill(Pattern.UNIFORM, -limit, limit), Fill(Pattern.UNIFORM, 0, 2)
         # The second pass keeps log, sqrt and exp finite.
         passes = [Pass("signed values", {"x": (signed,)}), Pass("positive values", {"x": (positive,)})]
+        formula = problem.formulas["elementwise"]
+        if formula.compared_names or (formula.is_identity and y_type.is_integer and not x_type.is_integer):
+            # Zero, integers and halves tell `>` from `>=`, and one way of rounding from another.
+            step = 1 if x_type.is_integer else 0.5
+            ties = Fill(Pattern.SIGNED_STEPS, 7 / step, step, ends=(0, 0))
+            passes.append(Pass("ties", {"x": (ties,)}, derived_only=True))
         if x_type.is_integer and x_type.size == 1:
             return passes
         wide = wide_fill(x_type) if x_type.is_integer else spanning(0.25, min(FAR, x_type.largest))

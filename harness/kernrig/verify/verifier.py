@@ -1,5 +1,6 @@
 """The verdict on one job: every pass filled, launched, guarded and compared."""
 
+import math
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -63,7 +64,7 @@ class Verifier:
         self.elements, self._clock, self._ops, self._debug = elements, clock, ops, debug
         self._case: object = None
         self._kept: dict[tuple[Numerics, int], Answers] = {}
-        self._keeps = True
+        self._room = math.inf  # how many answers may be kept
 
     def admit(self, job: Job) -> None:
         """Refuse a problem that is too big before allocating, and drop the answers of the case before."""
@@ -72,19 +73,19 @@ class Verifier:
         if identity == self._case:
             return
         self._case, self._kept, needed = None, {}, memory_needed(job, self._ops[case.problem.op])
-        free = self.elements.backend.free_bytes() if needed > _SURELY_FITS else 4 * _SURELY_FITS
+        free = self.elements.backend.free_bytes() if needed > _SURELY_FITS else math.inf
         if needed > free:
             raise RigError(
                 f"this problem needs about {needed / 2**30:,.1f} GiB with its reference, and "
                 f"{self.elements.backend.target.device} has {free / 2**30:,.1f} GiB free; make it smaller",
                 case.position,
             )
-        self._case, self._keeps = identity, 3 * needed < free
+        self._case, self._room = identity, free / max(needed, 1) - 1
 
     def _answers(self, case: Case, numerics: Numerics, index: int, data: Pass) -> Answers:
         if (numerics, index) not in self._kept:
-            if not self._keeps:
-                self._kept.clear()
+            if self._kept and len(self._kept) >= self._room:
+                self._kept.popitem()  # the latest, since the next kernel starts from the first pass again
             self._kept[numerics, index] = Answers(
                 self.elements, self._ops[case.problem.op], case, numerics, data, index
             )
@@ -147,15 +148,13 @@ class Verifier:
         if not case.verify:
             return self._launch_unchecked(job, placement, bind(placement), watch)
         passes = passes_of(self._ops[case.problem.op], case, numerics)
-        for index, data in enumerate(passes[:2] if self._keeps and not self._debug else ()):
+        for index, data in enumerate(passes[:2] if self._room > 2 and not self._debug else ()):
             self._answers(case, numerics, index, data).outputs  # noqa: B018 (the device works on these while we bind)
         launch = bind(placement)
         worst, nonzero, rejects_zero = 0.0, set[str](), set[str]()
         for index in [job.debug_pass] if self._debug else range(len(passes) + _SPARE_PASSES):
             if index >= len(passes) and not (self._debug or _unjudged(case, len(passes), nonzero, rejects_zero)):
                 break
-            if index >= len(passes):
-                self._kept.clear()  # spare passes were not counted when the problem was admitted
             data = passes[index % len(passes)]
             answers = self._answers(case, numerics, index, data)
             if not (self._debug or answers.is_in_domain):
@@ -166,7 +165,8 @@ class Verifier:
                 dump(guards, job.dump)
             if not findings.clean:
                 earlier = "; right in the passes before" if index and not self._debug else ""
-                when = f"pass {index + 1} of {max(index + 1, len(passes))} ({data.name}){earlier}"
+                name = f"{data.focus}: {data.name}" if data.focus and len(data.fills) > 1 else data.name
+                when = f"pass {index + 1} of {max(index + 1, len(passes))} ({name}){earlier}"
                 return replace(wrong_result(guards, findings, when), failed_pass=index + 1)
             worst = max(worst, findings.worst)
             if not data.extreme:  # results that show only there say little of the usual range

@@ -248,6 +248,22 @@ def _wide_integer_pass(problem: Problem, numerics: Numerics, full_range: Pass) -
     return [wide_pass({**full_range.fills, **fills}, is_exact=wraps)] if fills else []
 
 
+def _ties_pass(problem: Problem, numerics: Numerics, full_range: Pass) -> list[Pass]:
+    """Zeros and small integers where an expression compares, which tell `>` from `>=`.
+
+    Each sum has one product, since only a sum with no magnitude is surely 0.
+    """
+    compared = {name for formula in problem.formulas.values() for name in formula.compared_names}
+    compared |= {"a", "b"} if "acc" in compared else set()
+    fills = {}
+    for name in (each.name for each in problem.inputs if each.name in compared and not each.dtype.is_integer):
+        formula = problem.formulas.get(f"{name}_op")
+        if not formula or math.isfinite(formula.on_numbers([0])[0][0]):
+            top = 2 if formula else 7  # operands stay as large as they were, so that no sum overflows
+            fills[name] = (Fill(Pattern.INTEGER, -top, top + 1, nonzeros=int(name == "a")),) * problem.count
+    return [Pass("ties", {**full_range.fills, **fills}, derived_only=True)] if fills else []
+
+
 def _within_domains(problem: Problem, data: Pass) -> Pass:
     """One NaN from an operand's formula, such as sqrt of a negative number, would blank a whole row of the check."""
     for name in "ab":
@@ -276,7 +292,7 @@ def passes(problem: Problem, numerics: Numerics) -> list[Pass]:
     name = "full range" if problem.tensors["c"].dtype.is_integer else "sparse, full mantissas"
     integers, full_range = _integer_pass(problem, limits), Pass(name, fills)
     made = [integers, full_range, *_covering_pass(problem, integers)]
-    for further in (_climbing_pass, _wide_float_pass, _wide_integer_pass):
+    for further in (_climbing_pass, _ties_pass, _wide_float_pass, _wide_integer_pass):
         made += further(problem, numerics, full_range)
     return [_within_domains(problem, each) for each in made]
 

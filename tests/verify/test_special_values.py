@@ -1,0 +1,121 @@
+"""Faults that show only on zeros, on ties or on one input's extremes, and right kernels that such data must spare."""
+
+import pytest
+
+HEAD = """
+import math
+
+import kernrig
+import numpy as np
+
+erf = np.vectorize(math.erf, otypes=[float])
+np.seterr(all="ignore")
+"""
+OP = """
+@kernrig.op(inputs={{"w": "m, n", "x": ("m", "n")}}, outputs={{"y": "{shape}"}}, dtypes={dtypes})
+def {name}(xp, w, x):
+    return {reference}
+"""
+KERNEL = """
+def run(formula, w, x, y):
+    y[...] = eval(formula, globals() | {"xp": np, "w": w.astype("float32"), "x": x.astype("float32")})
+"""
+STEPS = (0.05, 0.1, 0.3, 0.7, 1 / 12, 1 / 7, 0.06, 0.14, 0.9)
+GELU = "w * x * (1 + erf(x * 0.5**0.5).astype(x.dtype)) / 2"
+
+
+def verdicts(project, pairs, shape="m, n", dtypes=None):
+    """Of kernels that evaluate a formula in fp32, each against its own reference."""
+    ops = (OP.format(name=f"op{n}", reference=pair[0], shape=shape, dtypes=dtypes) for n, pair in enumerate(pairs))
+    project.write("ops/mine.py", HEAD + "".join(ops))
+    project.write("kernels/mine/impl.py", HEAD + KERNEL)
+    manifest = """{{name: mine, op: op{}, call: "impl.py:run", args: ["'{}'", w, x, y]}}"""
+    project.kernel("\n---\n".join(manifest.format(n, formula) for n, (_, formula) in enumerate(pairs)))
+    project.cases(f"{{m: 9, n: 300, cases: {[{'name': f'op{n}', 'op': f'op{n}'} for n in range(len(pairs))]}}}")
+    return list(project.run("--rig-backend=cpu").verdicts.values())
+
+
+def assert_told_apart(project, faults, **keys):
+    pairs = [(right, formula) for right, wrong in faults.items() for formula in (right, wrong)]
+    assert verdicts(project, pairs, **keys) == ["passed", "wrong"] * len(faults)
+
+
+@pytest.mark.parametrize("dtypes", [None, {"y": "int32"}])
+def test_a_step_of_an_input_is_checked_at_its_edge(project, dtypes):
+    faults = {
+        "x != 0": "x == x",
+        "xp.sign(x)": "xp.where(x < 0, -1, 1)",
+        "x > 1": "x >= 1",
+        "xp.floor(x)": "xp.trunc(x) - (x < 0)",
+        "xp.rint(x)": "xp.floor(x.astype(float) + 0.5)",
+    }
+    assert_told_apart(project, faults, dtypes=dtypes)
+
+
+@pytest.mark.parametrize("dtypes", [None, {"y": "int32"}])
+def test_a_step_of_a_computed_value_is_not(project, dtypes):
+    pairs = [(f"xp.rint(x / {step})", f"xp.rint(x * (1 / xp.float32({step})))") for step in STEPS]
+    pairs += [("x * 0.1 > 0.3",) * 2, ("x > x.mean(1)[:, None]", "x > x.sum(1)[:, None] * (1 / 300)")]
+    assert verdicts(project, pairs, dtypes=dtypes) == ["passed"] * len(pairs)
+
+
+def test_every_input_takes_extreme_values(project):
+    faults = {"w * xp.tanh(x)": "w * (xp.exp(2 * x) - 1) / (xp.exp(2 * x) + 1)", "w * x.clip(-10, 10)": "w * x"}
+    assert_told_apart(project, faults)
+
+
+def test_a_maximum_of_any_input_or_of_products_must_not_start_from_zero(project):
+    faults = {f"({each}).max(1)": f"({each}).max(1, initial=0)" for each in ("w", "x", "w * x")}
+    assert_told_apart(project, faults, shape="m")
+
+
+def test_a_function_may_cancel_in_its_tail(project):
+    slope = "(s := 1 / (1 + xp.exp(-x - w))) * (1 - s)"
+    pairs = [
+        (slope, slope),
+        (GELU, GELU),
+        # Reversed, they are not element-wise, and get data of one sign.
+        (f"({GELU})[::-1]",) * 2,
+        ("(x / (1 + xp.exp(-4 * x)))[::-1]", "(x * (1 + xp.tanh(2 * x)))[::-1] / 2"),
+    ]
+    assert verdicts(project, pairs) == ["passed"] * len(pairs)
+
+
+def test_an_expression_is_checked_at_its_ties(project):
+    project.write(
+        "kernels/mine/impl.py",
+        """
+        import numpy as np
+
+        def value(wrong, formula, **names):
+            formula = formula.replace(">", ">=") if wrong else formula
+            return np.vectorize(lambda **numbers: float(eval(formula, numbers)))(**names)
+
+        def gemm(wrong, a, b, c, d0, b_op, epilogue):
+            c[...] = value(wrong, epilogue, acc=a @ value(wrong, b_op, b=b), d0=d0)
+
+        def permute(wrong, x, y, elementwise):
+            found = value(wrong, elementwise, x=x.T)
+            y[...] = np.floor(found + 0.5) if wrong else np.rint(found)
+        """,
+    )
+    project.kernel("""
+        {name: plain, op: gemm, call: 'impl.py:gemm', params: {GE: [0, 1]}, args: [GE, a, b, c, 0, b_op, epilogue]}
+        ---
+        {name: masked, op: gemm, call: 'impl.py:gemm', params: {GE: [0, 1]}, args: [GE, a, b, c, d0, b_op, epilogue]}
+        ---
+        {name: mine, op: permute, call: 'impl.py:permute', params: {GE: [0, 1]}, args: [GE, x, y, elementwise]}
+    """)
+    gemm, permute = "op: gemm, m: 16, n: 16, k: 64", "op: permute, shape: [16, 16], order: [1, 0]"
+    project.cases(f"""
+        solutions: all
+        cases:
+        - {{name: mask, {gemm}, kernels: masked, ds: [mn], epilogue: acc if d0 > 0 else 0}}
+        - {{name: six, {gemm}, kernels: masked, ds: [mn], epilogue: 0 if d0 > 6 else acc}}
+        - {{name: sum, {gemm}, kernels: plain, epilogue: 1 if acc > 0 else 0}}
+        - {{name: operand, {gemm}, kernels: plain, b_op: 1 if b > 0 else -1}}
+        - {{name: step, {permute}, elementwise: 1 if x > 0 else 0}}
+        - {{name: edge, {permute}, elementwise: 1 if x > 6 else 0}}
+        - {{name: half, {permute}, dtype: {{x: fp32, y: int32}}}}
+    """)
+    assert list(project.run("--rig-backend=cpu").verdicts.values()) == ["passed", "wrong"] * 7
