@@ -12,7 +12,7 @@ erf = np.vectorize(math.erf, otypes=[float])
 np.seterr(all="ignore")
 """
 OP = """
-@kernrig.op(inputs={{"w": "m, n", "x": ("m", "n")}}, outputs={{"y": "{shape}"}}, dtypes={dtypes})
+@kernrig.op(inputs={{"w": "{w}", "x": ("m", "n")}}, outputs={{"y": "{shape}"}}, **{keys})
 def {name}(xp, w, x):
     return {reference}
 """
@@ -24,9 +24,9 @@ STEPS = (0.05, 0.1, 0.3, 0.7, 1 / 12, 1 / 7, 0.06, 0.14, 0.9)
 GELU = "w * x * (1 + erf(x * 0.5**0.5).astype(x.dtype)) / 2"
 
 
-def verdicts(project, pairs, shape="m, n", dtypes=None):
+def verdicts(project, pairs, shape="m, n", w="m, n", **keys):
     """Of kernels that evaluate a formula in fp32, each against its own reference."""
-    ops = (OP.format(name=f"op{n}", reference=pair[0], shape=shape, dtypes=dtypes) for n, pair in enumerate(pairs))
+    ops = (OP.format(name=f"op{n}", reference=pair[0], shape=shape, w=w, keys=keys) for n, pair in enumerate(pairs))
     project.write("ops/mine.py", HEAD + "".join(ops))
     project.write("kernels/mine/impl.py", HEAD + KERNEL)
     manifest = """{{name: mine, op: op{}, call: "impl.py:run", args: ["'{}'", w, x, y]}}"""
@@ -119,3 +119,19 @@ def test_an_expression_is_checked_at_its_ties(project):
         - {{name: half, {permute}, dtype: {{x: fp32, y: int32}}}}
     """)
     assert list(project.run("--rig-backend=cpu").verdicts.values()) == ["passed", "wrong"] * 7
+
+
+def test_a_maximum_must_not_start_from_zero_beside_a_larger_weight(project):
+    faults = {"x.max(1) + w[0, 0]": "x.max(1, initial=0) + w[0, 0]"}
+    assert_told_apart(project, faults, shape="m", w="n, n", tolerance={"atol": 1e-2})
+
+
+def test_a_softmax_gradient_may_cancel(project):
+    softmax = "(p := (e := xp.exp(x - x.max(1)[:, None])) / e.sum(1)[:, None])"
+    right = f"{softmax} * (w - (p * w).sum(1)[:, None])"
+    formulas = [
+        right,
+        f"{softmax} * w - p * (p * w).sum(1)[:, None]",
+        f"{softmax} * (w - (p * w)[:, 1:].sum(1)[:, None])",
+    ]
+    assert verdicts(project, [(right, each) for each in formulas]) == ["passed", "passed", "wrong"]

@@ -57,6 +57,7 @@ class Pass:
     optional: bool = False  # left out where the op's reference declines it
     derived_only: bool = False  # left out under a loose tolerance, whose kernel may work in a narrower type
     finite_only: bool = False  # the reference's bounds replace a given tolerance; mostly they ask for finite results
+    gross: bool = False  # right kernels may lose many bits on it, so it looks only for large errors
     focus: str = ""  # the input that the name describes, if only one
 
 

@@ -10,13 +10,16 @@ from kernrig.core.kernel import Numerics
 from kernrig.core.problem import Problem, Tensor
 from kernrig.ops._probes import Probes
 from kernrig.ops._ranges import spanning, wide_fill, wide_pass
-from kernrig.ops._sensitivity import NEGATIVE_PRODUCTS, ONE_SIGNED, SPREAD, declared_roundoff
+from kernrig.ops._sensitivity import SPREAD, declared_roundoff
 from kernrig.ops.base import Question
 
 SMALL = 2.0**-10  # its square is about a norm's usual epsilon
 SMALL_VALUES, WIDE_INTEGERS = "small", "wide integers"  # passes whose bounds are derived differently
 _PEAKED = {"greatest last": True, "greatest first": False}  # passes, and whether their values rise
+_ONE_SIGNED = {"below zero": -4, "above zero": 4}  # passes, and the middle of their values
 _WIDE_FOR_INDICES = 2.0**14  # any wider, and the roundoff of a sum of squares decides which is least
+# On a grid that fp32 subtracts exactly, so that a tight `ulp` tolerance is not spent on x - max(x).
+_FINE = Fill(Pattern.SIGNED_STEPS, 2**23, 2.0**-23)
 
 Fills = dict[str, Fill]
 
@@ -37,6 +40,12 @@ def _one_signed(middle: int) -> Fill:
     return Fill(Pattern.INTEGER, middle - 3, middle + 4, ends=(middle, middle))
 
 
+def _with_zeros(tensor: Tensor) -> Fill:
+    """Other floats stay random, since small integers would often make computed values tie."""
+    half = 0 if tensor.dtype.is_integer else sum(tensor.views[0].shape[-1:]) // 2
+    return replace(_FINE, nonzeros=half) if half else Fill(Pattern.INTEGER, -3, 4)
+
+
 def _holds_range(problem: Problem, numerics: Numerics) -> bool:
     sums = (each for each in (problem.acc, numerics.partials) if each and not each.is_integer)
     is_fp8 = numerics.compute is not None and numerics.compute.size == 1
@@ -50,7 +59,7 @@ def is_worth_making(question: Question, probes: Probes) -> bool:
         return not probes.is_pointwise
     if not all(bool(probes.is_held(each.name).all()) for each in problem.outputs):
         return False
-    if name not in ONE_SIGNED:
+    if name not in _ONE_SIGNED:
         return True
     # Sums of one sign stall in narrow arithmetic.
     sums_well = question.numerics.summing_bits(problem.acc) >= FP32.precision
@@ -74,19 +83,18 @@ def own_passes(
         return [made(name, others | {each.name: fill}, focus=each.name, **marks) for each in tensors]
 
     floats = [tensor for tensor in free if not tensor.dtype.is_integer]
-    # On a grid that fp32 subtracts exactly, so that a tight `ulp` tolerance is not spent on x - max(x).
-    fine = {each.name: Fill(Pattern.SIGNED_STEPS, 2**23, 2.0**-23) for each in floats if problem.acc != FP64}
+    fine = {each.name: _FINE for each in floats if problem.acc != FP64}
     # Quarters up to 8 spread the results widely, yet their sums and differences are exact.
     spread = {each.name: Fill(Pattern.SIGNED_STEPS, 32, 0.25) for each in floats}
     passes = [made("uniform", fine), made(SPREAD, spread)]
     if not free:
         return passes
-    passes.append(made("zeros", {each.name: Fill(Pattern.INTEGER, -3, 4) for each in free}, optional=True))
+    passes.append(made("zeros", {each.name: _with_zeros(each) for each in free}, optional=True))
+    of_rows = {"once": True, "optional": True, "gross": True}
     for name, is_rising in _PEAKED.items():
-        passes.append(made(name, {each.name: _peaked(each, is_rising) for each in free}, once=True, optional=True))
-    largest = [each for each in free if each.size == max(other.size for other in free)]
-    for name, middle in ONE_SIGNED.items():
-        passes += in_turn(name, largest, _one_signed(middle), spread, once=True, optional=True)
+        passes.append(made(name, {each.name: _peaked(each, is_rising) for each in free}, **of_rows))
+    for name, middle in _ONE_SIGNED.items():
+        passes += in_turn(name, free, _one_signed(middle), spread, **of_rows)
 
     integers = {each.name: wide_fill(INT32) for each in free if each.dtype == INT32}
     has_integer_output = any(each.dtype.is_integer for each in problem.outputs)
@@ -105,11 +113,15 @@ def own_passes(
     large, negative = Fill(Pattern.UNIFORM, -128, 128), Fill(Pattern.UNIFORM, -512, -104)
     is_derived = rule == "auto" and not is_narrow
     extreme = {"extreme": True, "finite_only": not is_derived}
-    passes += in_turn("large", floats, large, {}, **extreme) + in_turn("negative", floats, negative, {}, **extreme)
     passes.append(made(SMALL_VALUES, {each.name: Fill(Pattern.UNIFORM, -SMALL, SMALL) for each in floats}, **extreme))
-    if numerics.compute != FP16:  # which sums of one sign overflow
-        passes += in_turn(NEGATIVE_PRODUCTS, floats[:-1], negative, _positive(floats), **extreme)
-    for tensor in floats if is_derived else ():
-        wide = spanning(0.25, _WIDE_FOR_INDICES) if has_integer_output else wide_fill(tensor.dtype)
-        passes.append(replace(wide_pass({**usual, tensor.name: (wide,)}), focus=tensor.name))
+    if numerics.compute != FP16:  # sums of one sign overflow that, and drift on tensor cores
+        passes += in_turn("negative products", floats[:-1], negative, _positive(floats), gross=True, **extreme)
+    for tensor in floats:
+        # Later inputs are often a bias or a gate, whose size kernels rely on for their precision.
+        marks: dict[str, Any] = {"focus": tensor.name, "gross": tensor is not floats[0]}
+        for name, fill in {"large": large, "negative": negative}.items():
+            passes.append(made(name, {tensor.name: fill}, **extreme, **marks))
+        if is_derived:
+            wide = spanning(0.25, _WIDE_FOR_INDICES) if has_integer_output else wide_fill(tensor.dtype)
+            passes.append(replace(wide_pass({**usual, tensor.name: (wide,)}), **marks))
     return passes

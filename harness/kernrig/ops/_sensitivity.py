@@ -4,7 +4,6 @@ A stable algorithm gives the exact answer for inputs that are a few roundoffs aw
 """
 
 import math
-from collections.abc import Sequence
 from functools import cached_property
 
 from kernrig.core.dtypes import FP16, FP32, FP64
@@ -16,13 +15,12 @@ from kernrig.ops._ranges import WIDE_RANGE
 from kernrig.ops.base import Question
 
 SPREAD = "spread"  # the pass whose sums and differences are exact
-NEGATIVE_PRODUCTS = "negative products"  # the pass whose sums drift on tensor cores, which truncate
-ONE_SIGNED = {"below zero": -4, "above zero": 4}  # passes, and the middle of their values
 
 _MARGIN = 8
 _ELEMENTWISE_ROUNDINGS = 4
 _TINY_STEP = 2.0**-30
-_DRIFT = 2.0**-6
+_GROSS = 2.0**-6
+_MOST_LOST = 256  # roundoffs of the largest result; far fewer than TF32 or fp16 lose
 _COARSE_STEP = 2.0**-3
 _SENTINEL = 1024  # a result this far beyond 1, and beyond how much results move, is a constant such as a mask's -1e9
 
@@ -49,8 +47,8 @@ class Sensitivity:
 
     @cached_property
     def _factor(self) -> float:
-        drift = _DRIFT * (self._question.data.name == NEGATIVE_PRODUCTS)
-        return max(self._plain_factor, drift, _MARGIN * declared_roundoff(self._problem, self._question.numerics))
+        declared = _MARGIN * declared_roundoff(self._problem, self._question.numerics)
+        return max(self._plain_factor, declared, _GROSS * self._question.data.gross)
 
     @cached_property
     def _flips(self) -> Arrays:
@@ -102,13 +100,12 @@ class Sensitivity:
         """A floor or a threshold of an input itself, unlike one of a computed value, leaves no doubt at a tie."""
         return self._question.data.name == SPREAD and self._probes.is_pointwise and self._probes.never_rounds()
 
-    def _cancellation(self, name: str, sizes: Sequence[Array]) -> Array:
-        """Roundoffs lost inside a function, such as 1 + tanh(x), which no input shows."""
-        usual = sum(each.mean() for each in sizes) / len(sizes)
-        if self._question.data.extreme:
-            return usual
-        own_error = self._finite_magnitude(self._probes.distance(name, self._probes.results_in_fp32[name])).mean()
-        return self._xp.fmax(usual, self._xp.fmin(own_error / FP32.roundoff, sizes[0].max()))
+    def _instability(self, name: str, bound: Array, largest: Array) -> Array:
+        """What the reference loses in fp32 where that nears the bound, as in 1 - sigmoid(x) or a softmax's gradient."""
+        distance = self._probes.distance(name, self._probes.results_in_fp32[name])
+        lost = self._finite_magnitude(distance) * (self._unit / FP32.roundoff)
+        worst = self._xp.where(lost > bound / 4, lost, 0.0).max()
+        return self._xp.fmin(_MARGIN * worst, _MOST_LOST * self._unit * largest)
 
     def _of_floats(self, shrunk_by: float) -> Arrays:
         xp, data = self._xp, self._question.data
@@ -116,8 +113,7 @@ class Sensitivity:
         # Far from 1 a result may bend within a few roundoffs, so the probes take steps of their true size.
         slopes = self._probes.slopes(self._factor if data.extreme else _TINY_STEP, self._plain_factor / self._factor)
         samples = [self._right if shrunk_by == 1 else self._probes.results(lambda place, values: values * shrunk_by)]
-        is_few = min(values.size for values in self._right.values()) < FAIR_SAMPLE
-        if data.name in ONE_SIGNED or (is_few and not data.given):  # all may lie in a function's tail
+        if not data.given and min(values.size for values in self._right.values()) < FAIR_SAMPLE:
             samples.append(self._probes.results(lambda place, values: values * -shrunk_by))
         for name, values in self._right.items():
             if self._is_integer(name) or not values.size:
@@ -127,12 +123,14 @@ class Sensitivity:
                 moved = xp.fmin(moved, self._factor * (1 + self._finite_magnitude(values).max()))
             bound = moved + self._factor * self._finite_magnitude(values) + FP32.smallest_normal
             sizes = [self._computed_sizes(each[name], shrunk_by * slopes[name]) for each in samples]
-            if data.name == WIDE_RANGE:  # it is for gross faults, and unfair to prefix sums or FFTs
-                bound += self._factor * (1 + sizes[0].max())
-            else:
-                bound += _MARGIN * self._unit * self._cancellation(name, sizes)
+            if data.gross or data.name == WIDE_RANGE:  # or it would be unfair to prefix sums, FFTs and gradients
+                bound += self._plain_factor + self._factor * sizes[0].max()
+            else:  # for cancellation inside a function, such as 1 + tanh(x), which no input shows
+                bound += _MARGIN * self._unit * sum(each.mean() for each in sizes) / len(sizes)
             if shrunk_by != 1:
                 bound += _MARGIN * self._unit * shrunk_by * slopes[name]
+            if shrunk_by != 1 or not (data.extreme or data.gross):
+                bound += self._instability(name, bound, sizes[0].max())
             bounds[name] = xp.where(xp.isfinite(values), bound, 0.0)
         return bounds
 

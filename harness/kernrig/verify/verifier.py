@@ -167,6 +167,8 @@ class Verifier:
                 earlier = "; right in the passes before" if index and not self._debug else ""
                 name = f"{data.focus}: {data.name}" if data.focus and len(data.fills) > 1 else data.name
                 when = f"pass {index + 1} of {max(index + 1, len(passes))} ({name}){earlier}"
+                if data.focus and data.extreme:
+                    when += f"\nif {data.focus} never takes such values, give its range in the op's `init`"
                 return replace(wrong_result(guards, findings, when), failed_pass=index + 1)
             worst = max(worst, findings.worst)
             if not data.extreme:  # results that show only there say little of the usual range
