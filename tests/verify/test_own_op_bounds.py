@@ -282,6 +282,7 @@ def test_a_function_makes_structured_inputs_afresh_for_each_pass(project):
     ("keys", "result", "case", "message"),
     [
         ("bounds=lambda xp, x: x.max(axis=1)", "x", "", "bounds returned y with shape (8,), not (8, 8)"),
+        ("", "x, x", "", "same must return y"),
         ("", "x * 1j", "", "same returned complex numbers"),
         (
             "init={'x': lambda random: random.random(3)}",

@@ -60,6 +60,8 @@ def run(op, way, x, y):
         rows[:, -1] = rows[:, -2]
     if way == "skips_first":
         rows[:, 0] = np.median(rows, axis=1)
+    if way == "loses_a_warp":
+        rows[:, np.arange(rows.shape[1]) // 32 % 32 == 7] = np.median(rows)
     if way == "starts_from_zero":
         x = np.minimum(x, 0) if op == "least" else np.maximum(x, 0)
     y[...] = RIGHT[op](x)
@@ -92,6 +94,14 @@ def test_a_skipped_end_or_a_start_from_zero_is_caught(project, keys):
     faults = {"greatest": ALL, "least": ALL, "argmax": ALL, "column_max": ALL}
     cases = "[{op: greatest}, {op: least}, {op: argmax}, {op: column_max, m: 5000, n: 2}]"
     found = judged(project, faults, f"{{m: 2, n: 5000, {keys}, cases: {cases}}}")
+    assert found == {name: "passed" if "right" in name else "wrong" for name in found}
+
+
+@pytest.mark.parametrize("keys", ["dtype: bf16, m: 4", "dtype: int8, m: 200"])
+def test_a_part_lost_from_the_middle_of_long_rows_is_caught(project, keys):
+    faults = dict.fromkeys(("greatest", "least", "scale", "column_max"), ("loses_a_warp",))
+    cases = "[{op: greatest}, {op: least}, {op: scale}, {op: column_max, m: 4096, n: 8}]"
+    found = judged(project, faults, f"{{n: 4096, {keys}, cases: {cases}}}")
     assert found == {name: "passed" if "right" in name else "wrong" for name in found}
 
 

@@ -24,14 +24,14 @@ STEPS = (0.05, 0.1, 0.3, 0.7, 1 / 12, 1 / 7, 0.06, 0.14, 0.9)
 GELU = "w * x * (1 + erf(x * 0.5**0.5).astype(x.dtype)) / 2"
 
 
-def verdicts(project, pairs, shape="m, n", w="m, n", **keys):
+def verdicts(project, pairs, shape="m, n", w="m, n", case="m: 9, n: 300", **keys):
     """Of kernels that evaluate a formula in fp32, each against its own reference."""
     ops = (OP.format(name=f"op{n}", reference=pair[0], shape=shape, w=w, keys=keys) for n, pair in enumerate(pairs))
     project.write("ops/mine.py", HEAD + "".join(ops))
     project.write("kernels/mine/impl.py", HEAD + KERNEL)
     manifest = """{{name: mine, op: op{}, call: "impl.py:run", args: ["'{}'", w, x, y]}}"""
     project.kernel("\n---\n".join(manifest.format(n, formula) for n, (_, formula) in enumerate(pairs)))
-    project.cases(f"{{m: 9, n: 300, cases: {[{'name': f'op{n}', 'op': f'op{n}'} for n in range(len(pairs))]}}}")
+    project.cases(f"{{{case}, cases: {[{'name': f'op{n}', 'op': f'op{n}'} for n in range(len(pairs))]}}}")
     return list(project.run("--rig-backend=cpu").verdicts.values())
 
 
@@ -134,4 +134,18 @@ def test_a_softmax_gradient_may_cancel(project):
         f"{softmax} * w - p * (p * w).sum(1)[:, None]",
         f"{softmax} * (w - (p * w)[:, 1:].sum(1)[:, None])",
     ]
-    assert verdicts(project, [(right, each) for each in formulas]) == ["passed", "passed", "wrong"]
+    assert verdicts(project, [(right, each) for each in formulas], case="m: 2000, n: 4") == [
+        "passed",
+        "passed",
+        "wrong",
+    ]
+
+
+def test_a_scale_by_a_maximum_that_misses_elements_is_caught(project):
+    faults = {"x / abs(x).max()": "x / xp.maximum(abs(x[:, ::2]).max(), abs(x[:, -1]).max())"}
+    assert_told_apart(project, faults, case="m: 8, n: 4096, dtype: bf16")
+
+
+def test_an_integer_that_is_off_by_one_is_not_called_unwritten(project):
+    assert verdicts(project, [("x * 0", "x * 0 - 1")], dtypes={"y": "int8"}) == ["wrong"]
+    assert "never written" not in (project.path / "records.json").read_text()

@@ -6,6 +6,7 @@ from typing import Any
 
 from kernrig.core.data import Fill, Pass, Pattern
 from kernrig.core.dtypes import FP16, FP32, FP64, INT32
+from kernrig.core.integers import cdiv
 from kernrig.core.kernel import Numerics
 from kernrig.core.problem import Problem, Tensor
 from kernrig.ops._probes import Probes
@@ -17,6 +18,9 @@ SMALL = 2.0**-10  # its square is about a norm's usual epsilon
 SMALL_VALUES, WIDE_INTEGERS = "small", "wide integers"  # passes whose bounds are derived differently
 _PEAKED = {"greatest last": True, "greatest first": False}  # passes, and whether their values rise
 _ONE_SIGNED = {"below zero": -4, "above zero": 4}  # passes, and the middle of their values
+_LONE_PEAKS = "lone peaks"
+_PEAKS_WANTED = 128  # so that a reduction which loses one of 32 warps fails 98 times in 100
+_ELEMENTS_FOR_PEAKS = 1 << 23  # of input, over all draws
 _WIDE_FOR_INDICES = 2.0**14  # any wider, and the roundoff of a sum of squares decides which is least
 # On a grid that fp32 subtracts exactly, so that a tight `ulp` tolerance is not spent on x - max(x).
 _FINE = Fill(Pattern.SIGNED_STEPS, 2**23, 2.0**-23)
@@ -46,6 +50,22 @@ def _with_zeros(tensor: Tensor) -> Fill:
     return replace(_FINE, nonzeros=half) if half else Fill(Pattern.INTEGER, -3, 4)
 
 
+def _bell(tensor: Tensor) -> Fill:
+    """In a long row of uniform numbers the maximum has many equals, any of which hides the loss of the others."""
+    return Fill(Pattern.NORMAL, 0, min(tensor.dtype.largest, 127) / 5 if tensor.dtype.is_integer else 0.25)
+
+
+def _draws_of_peaks(problem: Problem, tensors: Sequence[Tensor]) -> int:
+    """Each selected result tries only one place of its row."""
+    read = max(each.size for each in tensors)
+    written = min(each.size for each in problem.outputs)
+    if not (written and read):
+        return 0
+    peaks = written if written < read else 1  # an op that scales by a maximum does not say how many it takes
+    wanted = min(_PEAKS_WANTED, 4 * read // peaks)
+    return max(1, min(cdiv(wanted, peaks), _ELEMENTS_FOR_PEAKS // sum(each.size for each in problem.inputs)))
+
+
 def _holds_range(problem: Problem, numerics: Numerics) -> bool:
     sums = (each for each in (problem.acc, numerics.partials) if each and not each.is_integer)
     is_fp8 = numerics.compute is not None and numerics.compute.size == 1
@@ -57,6 +77,9 @@ def is_worth_making(question: Question, probes: Probes) -> bool:
     problem, name = question.problem, question.data.name
     if name in _PEAKED:
         return not probes.is_pointwise
+    if name == _LONE_PEAKS:
+        bells = {name: fill for name, (fill,) in question.data.fills.items() if fill == _bell(problem.tensors[name])}
+        return probes.hinges_on_extremes({name: fill.q / 24 for name, fill in bells.items()})
     if not all(bool(probes.is_held(each.name).all()) for each in problem.outputs):
         return False
     if name not in _ONE_SIGNED:
@@ -95,6 +118,8 @@ def own_passes(
         passes.append(made(name, {each.name: _peaked(each, is_rising) for each in free}, **of_rows))
     for name, middle in _ONE_SIGNED.items():
         passes += in_turn(name, free, _one_signed(middle), spread, **of_rows)
+    peaks = made(_LONE_PEAKS, {each.name: _bell(each) for each in floats or free}, once=True, optional=True)
+    passes += [peaks] * _draws_of_peaks(problem, floats or free)
 
     integers = {each.name: wide_fill(INT32) for each in free if each.dtype == INT32}
     has_integer_output = any(each.dtype.is_integer for each in problem.outputs)

@@ -18,6 +18,7 @@ Reference = Callable[[Arrays, Any], Arrays]  # the results for some inputs, with
 FAIR_SAMPLE = 64  # results; fewer may all lie in a function's tail, or agree by chance
 
 _PROBES = 8  # each is near zero by chance one time in twelve, so all of them are about once in 10^9
+_NEARLY_ALL = 0.9
 _SAMPLED = 32  # elements of an input whose reach is measured
 
 
@@ -128,6 +129,24 @@ class Probes:
             for name, right in self._right.items()
         )
 
+    def hinges_on_extremes(self, small: Mapping[str, float]) -> bool:
+        """Whether an output ignores the inputs' elements below these magnitudes, yet is made from many elements."""
+        inputs, xp = self._inputs, self._xp
+        kept = {name: xp.where(abs(inputs[name]) < limit, 0.0, inputs[name]) for name, limit in small.items()}
+        found = self._reference(inputs | kept, xp)
+        steady = [name for name, right in self._right.items() if float((found[name] == right).mean()) > _NEARLY_ALL]
+        size = max(inputs[name].size for name in small)
+        if not steady or any(self._right[name].size < size for name in steady):
+            return bool(steady)
+        stretched = {name: inputs[name].flatten() for name in small if inputs[name].size == size}
+        for flat in stretched.values():
+            flat[xp.stack([flat.argmin(), flat.argmax()])] *= 4
+        found = self._reference(
+            inputs | {name: flat.reshape(inputs[name].shape) for name, flat in stretched.items()}, xp
+        )
+        reach = _SAMPLED * max(each.size for each in self._right.values()) // size
+        return any(int((found[name] != self._right[name]).sum()) > reach for name in steady)
+
     def distance(self, name: str, values: Array) -> Array:
         """From the right results; in whole steps for an integer output."""
         if self._problem.tensors[name].dtype.is_integer:
@@ -173,14 +192,19 @@ class Probes:
         """
 
         def change(probe: int, place: int, values: Array) -> Array:
-            return values * (1 + (-1) ** probe * step * self._noise(values * 1e4, probe // 2))
+            if probe < _PROBES:
+                share = self._noise(values * 1e4, probe // 2)
+            else:  # noise only ever raises the maximum of very many, so these hold it and move the rest
+                ends = (values.min(), values.max()) if values.size else (0, 0)
+                share = (values * (1 + 2 * step) > ends[0]) & (values * (1 + 2 * step) < ends[1])
+            return values * (1 + (-1) ** probe * step * share)
 
         def results(probe: int) -> Arrays:
             with suppress(RigError):  # the step left the op's domain
                 return self.results(partial(change, probe))
             return self._right
 
-        return self._farthest(map(results, range(_PROBES)))
+        return self._farthest(map(results, range(_PROBES + 2)))
 
     def terms(self) -> tuple[float, bool]:
         """How many elements of an input one result depends on, or more; and whether that looks like only one."""

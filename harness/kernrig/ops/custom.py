@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import zip_longest
 from numbers import Real
 from pathlib import Path
 from typing import Any, cast
@@ -164,8 +165,8 @@ class CustomOp(Op):
         with reported(function.__name__, self._position):
             found = function(xp, **given)
         if not isinstance(found, Mapping):
-            found = dict(zip(self._outputs, found if isinstance(found, tuple) else (found,), strict=False))
-        if any(found.get(name) is None for name in self._outputs):
+            found = dict(zip_longest(self._outputs, found if isinstance(found, tuple) else (found,)))
+        if None in found or any(found.get(name) is None for name in self._outputs):
             raise RigError(f"{function.__name__} must return {', '.join(self._outputs)}", self._position)
         return {name: self._real(question.xp, function.__name__, found[name]) for name in self._outputs}
 

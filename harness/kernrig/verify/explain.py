@@ -72,7 +72,9 @@ class _WrongOutput:
     def _cause(self) -> str:
         got, expected = self._sampled(self.evidence.got), self._sampled(self.evidence.expected)
         error = abs(got - expected)
-        if _mostly(self._sampled(self.evidence.untouched)):
+        # An integer's poison is its complement, which for 0 and -1 is also a rounding the other way.
+        is_near = self.output.tensor.dtype.is_integer and _mostly(error <= 1)
+        if _mostly(self._sampled(self.evidence.untouched)) and not is_near:
             return "never written"
         if self.guards.answers.data.extreme and _mostly(~np.isfinite(got)):
             return "not finite on very large or small inputs, as from exp without the maximum subtracted, or 0 / 0"

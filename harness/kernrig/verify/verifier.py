@@ -151,13 +151,16 @@ class Verifier:
         for index, data in enumerate(passes[:2] if self._room > 2 and not self._debug else ()):
             self._answers(case, numerics, index, data).outputs  # noqa: B018 (the device works on these while we bind)
         launch = bind(placement)
-        worst, nonzero, rejects_zero = 0.0, set[str](), set[str]()
+        worst, nonzero, rejects_zero, declined = 0.0, set[str](), set[str](), None
         for index in [job.debug_pass] if self._debug else range(len(passes) + _SPARE_PASSES):
             if index >= len(passes) and not (self._debug or _unjudged(case, len(passes), nonzero, rejects_zero)):
                 break
             data = passes[index % len(passes)]
+            if data is declined:  # more draws of the same
+                continue
             answers = self._answers(case, numerics, index, data)
             if not (self._debug or answers.is_in_domain):
+                declined = data
                 continue
             guards = Guards(placement, answers, index, job.kernel.reads)
             findings = self._run_pass(job, guards, launch, watch)
@@ -166,7 +169,7 @@ class Verifier:
             if not findings.clean:
                 earlier = "; right in the passes before" if index and not self._debug else ""
                 name = f"{data.focus}: {data.name}" if data.focus and len(data.fills) > 1 else data.name
-                when = f"pass {index + 1} of {max(index + 1, len(passes))} ({name}){earlier}"
+                when = f"pass {index + 1} ({name}){earlier}"
                 if data.focus and data.extreme:
                     when += f"\nif {data.focus} never takes such values, give its range in the op's `init`"
                 return replace(wrong_result(guards, findings, when), failed_pass=index + 1)
