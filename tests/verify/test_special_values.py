@@ -69,6 +69,14 @@ def test_a_maximum_of_any_input_or_of_products_must_not_start_from_zero(project)
     assert_told_apart(project, faults, shape="m")
 
 
+def test_a_dropped_tail_shows_however_narrow_the_output(project):
+    faults = {
+        "xp.sqrt((x * x).sum(1))": "xp.sqrt((x * x)[:, :-1].sum(1))",
+        "((x - w) ** 2).sum(1)": "((x - w) ** 2)[:, 1:].sum(1)",
+    }
+    assert_told_apart(project, faults, shape="m", case="m: 2, n: 50000, dtype: bf16")
+
+
 def test_a_function_may_cancel_in_its_tail(project):
     slope = "(s := 1 / (1 + xp.exp(-x - w))) * (1 - s)"
     pairs = [

@@ -18,7 +18,7 @@ SMALL = 2.0**-10  # its square is about a norm's usual epsilon
 SMALL_VALUES, WIDE_INTEGERS = "small", "wide integers"  # passes whose bounds are derived differently
 _PEAKED = {"greatest last": True, "greatest first": False}  # passes, and whether their values rise
 _ONE_SIGNED = {"below zero": -4, "above zero": 4}  # passes, and the middle of their values
-_LONE_PEAKS = "lone peaks"
+_LONE_ENDS, _LONE_PEAKS = "lone ends", "lone peaks"
 _PEAKS_WANTED = 128  # so that a reduction which loses one of 32 warps fails 98 times in 100
 _ELEMENTS_FOR_PEAKS = 1 << 23  # of input, over all draws
 _WIDE_FOR_INDICES = 2.0**14  # any wider, and the roundoff of a sum of squares decides which is least
@@ -48,6 +48,11 @@ def _with_zeros(tensor: Tensor) -> Fill:
     """Other floats stay random, since small integers would often make computed values tie."""
     half = 0 if tensor.dtype.is_integer else sum(tensor.views[0].shape[-1:]) // 2
     return replace(_FINE, nonzeros=half) if half else Fill(Pattern.INTEGER, -3, 4)
+
+
+def _lone_ends(place: int) -> Fill:
+    """Alone in a sum, a term shows in any precision. Neighbouring inputs differ, so their difference is not 0."""
+    return Fill(Pattern.CONSTANT, 0, ends=(2, 3) if place % 2 else (6, 7))
 
 
 def _bell(tensor: Tensor) -> Fill:
@@ -82,6 +87,8 @@ def is_worth_making(question: Question, probes: Probes) -> bool:
         return probes.hinges_on_extremes({name: fill.q / 24 for name, fill in bells.items()})
     if not all(bool(probes.is_held(each.name).all()) for each in problem.outputs):
         return False
+    if name == _LONE_ENDS:
+        return not probes.is_pointwise
     if name not in _ONE_SIGNED:
         return True
     # Sums of one sign stall in narrow arithmetic.
@@ -118,11 +125,14 @@ def own_passes(
         passes.append(made(name, {each.name: _peaked(each, is_rising) for each in free}, **of_rows))
     for name, middle in _ONE_SIGNED.items():
         passes += in_turn(name, free, _one_signed(middle), spread, **of_rows)
+    has_integer_output = any(each.dtype.is_integer for each in problem.outputs)
+    if len(problem.inputs) == 1 or not has_integer_output:  # else all the scores that an index is chosen by would tie
+        lone = {each.name: _lone_ends(place) for place, each in enumerate(floats or free)}
+        passes.append(made(_LONE_ENDS, lone, **of_rows))
     peaks = made(_LONE_PEAKS, {each.name: _bell(each) for each in floats or free}, once=True, optional=True)
     passes += [peaks] * _draws_of_peaks(problem, floats or free)
 
     integers = {each.name: wide_fill(INT32) for each in free if each.dtype == INT32}
-    has_integer_output = any(each.dtype.is_integer for each in problem.outputs)
     if integers and has_integer_output and rule in ("auto", "exact"):
         passes.append(made(WIDE_INTEGERS, integers, extreme=True, finite_only=True, derived_only=True))
 
