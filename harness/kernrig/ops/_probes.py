@@ -18,8 +18,15 @@ Reference = Callable[[Arrays, Any], Arrays]  # the results for some inputs, with
 FAIR_SAMPLE = 64  # results; fewer may all lie in a function's tail, or agree by chance
 
 _PROBES = 8  # each is near zero by chance one time in twelve, so all of them are about once in 10^9
+_STRETCHES_APART = 101
 _NEARLY_ALL = 0.9
 _SAMPLED = 32  # elements of an input whose reach is measured
+
+
+def _moved(values: Array, step: float, shares: Array) -> Array:
+    factors = step * shares
+    factors += 1
+    return values * factors
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ class Probes:
         self._xp, self._problem = question.xp, question.problem
         self._inputs = {name: operand.values for name, operand in question.inputs.items()}
         self.floats = [tensor.name for tensor in self._problem.inputs if not tensor.dtype.is_integer]
+        self._sequence = self._xp.empty(0)
 
     def results(self, change: Callable[[int, Array], Array], xp: Any = None) -> Arrays:
         """After a change to each floating-point input, which gets its number and its values."""
@@ -88,7 +96,7 @@ class Probes:
         first, *others = chain(self._right.values(), self._inputs.values())
         if not self.floats or first.size < FAIR_SAMPLE or any(each.shape != first.shape for each in others):
             return False
-        noise = self._noise(self._places(first), 0)
+        noise = self._noise_by_place(first, 0)
         stays = abs(noise) < 0.5
         with suppress(RigError):  # the change left the op's domain
             found = self.results(lambda place, values: self._xp.where(stays, values, 100 * noise))
@@ -100,7 +108,7 @@ class Probes:
 
         def results(probe: int, kind: str) -> Arrays:
             def dense(place: int, values: Array) -> Array:
-                noise = self._noise(self._places(values), probe + _PROBES * place)
+                noise = self._noise_by_place(values, probe + _PROBES * place)
                 return (noise * 2.0**probe).astype("float16").astype(kind)
 
             # A float64 constant in the reference would hide the rounding.
@@ -153,15 +161,21 @@ class Probes:
             return abs(self._xp.rint(values) - self._xp.rint(self._right[name]))
         return abs(values - self._right[name])
 
-    def _places(self, values: Array) -> Array:
-        return self._xp.arange(1, values.size + 1).reshape(values.shape)
-
     def _noise(self, keys: Array, salt: int) -> Array:
         """In -1..1, by operations that give the same on every back end."""
         noise = keys * ((1 + salt) * math.e)
-        noise = noise - self._xp.floor(noise)
-        noise = noise * noise * 1e5
-        return 2 * (noise - self._xp.floor(noise)) - 1
+        noise -= self._xp.floor(noise)
+        noise *= noise * 1e5
+        noise -= self._xp.floor(noise)
+        return 2 * noise - 1
+
+    def _noise_by_place(self, values: Array, salt: int) -> Array:
+        """A stretch of one sequence, which is cheaper than a sequence for each salt."""
+        start = salt * _STRETCHES_APART
+        if self._sequence.size < start + values.size:
+            length = start + values.size + _PROBES * (len(self.floats) + 1) * _STRETCHES_APART
+            self._sequence = self._noise(self._xp.arange(1, length + 1), 0)
+        return self._sequence[start : start + values.size].reshape(values.shape)
 
     def _farthest(self, probes: Iterable[Arrays]) -> Arrays:
         moved = dict.fromkeys(self._right, 0.0)
@@ -174,7 +188,7 @@ class Probes:
         """How far results move, over the relative step of the inputs. Angles take a share of that step."""
 
         def change(probe: int, place: int, values: Array, step: float = step) -> Array:
-            return values * (1 + step * self._noise(self._places(values), probe + _PROBES * place))
+            return _moved(values, step, self._noise_by_place(values, probe + _PROBES * place))
 
         def results(probe: int) -> Arrays:
             inner = partial(change, probe, len(self.floats))
@@ -191,20 +205,20 @@ class Probes:
         Each probe goes both ways, and moves equal values alike, so that the ties of an argmax stay ties.
         """
 
-        def change(probe: int, place: int, values: Array) -> Array:
-            if probe < _PROBES:
-                share = self._noise(values * 1e4, probe // 2)
-            else:  # noise only ever raises the maximum of very many, so these hold it and move the rest
-                ends = (values.min(), values.max()) if values.size else (0, 0)
-                share = (values * (1 + 2 * step) > ends[0]) & (values * (1 + 2 * step) < ends[1])
-            return values * (1 + (-1) ** probe * step * share)
+        def share(pair: int, values: Array) -> Array:
+            if pair or not values.size:
+                return self._noise(values * 1e4, pair)
+            # Noise only ever raises the maximum of very many, so one pair holds the extremes and moves the rest.
+            ahead = values * (1 + 2 * step)
+            return (values.min() < ahead) & (ahead < values.max())
 
-        def results(probe: int) -> Arrays:
+        def results(shares: list[Array], step: float) -> Arrays:
             with suppress(RigError):  # the step left the op's domain
-                return self.results(partial(change, probe))
+                return self.results(lambda place, values: _moved(values, step, shares[place]))
             return self._right
 
-        return self._farthest(map(results, range(_PROBES + 2)))
+        pairs = ([share(pair, self._inputs[name]) for name in self.floats] for pair in range(1 + _PROBES // 2))
+        return self._farthest(results(shares, way) for shares in pairs for way in (step, -step))
 
     def terms(self) -> tuple[float, bool]:
         """How many elements of an input one result depends on, or more; and whether that looks like only one."""
