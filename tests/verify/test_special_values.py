@@ -59,6 +59,13 @@ def test_a_step_of_a_computed_value_is_not(project, dtypes):
     assert verdicts(project, pairs, dtypes=dtypes) == ["passed"] * len(pairs)
 
 
+def test_a_value_and_its_zero_point_may_both_round_up(project):
+    levels = "xp.clip(xp.{0}(x {1}) + xp.rint(-128 - x.min(1)[:, None] {1}), -128, 127)"
+    divided, multiplied = "/ (xp.ptp(x, 1)[:, None] / 255)", "* (255 / xp.ptp(x, 1)[:, None])"
+    pairs = [(levels.format("rint", divided), levels.format(each, multiplied)) for each in ("rint", "trunc")]
+    assert verdicts(project, pairs, case="m: 256, n: 100, dtype: bf16", dtypes={"y": "int8"}) == ["passed", "wrong"]
+
+
 def test_every_input_takes_extreme_values(project):
     faults = {"w * xp.tanh(x)": "w * (xp.exp(2 * x) - 1) / (xp.exp(2 * x) + 1)", "w * x.clip(-10, 10)": "w * x"}
     assert_told_apart(project, faults)

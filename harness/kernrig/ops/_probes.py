@@ -57,6 +57,22 @@ class _Perturbed:
         return self._change(self._xp.asarray(self._xp.tanh(x, **options)))
 
 
+@dataclass(frozen=True)
+class _Leaning:
+    """NumPy or CuPy, with every near tie of a rounding going one way."""
+
+    _xp: Any
+    _step: float
+
+    def __getattr__(self, name: str) -> Any:
+        function = getattr(self._xp, name)
+
+        def leaning(x: Any, *arguments: Any, **options: Any) -> Array:
+            return function(x + self._step * (1 + abs(x)), *arguments, **options)
+
+        return leaning if name in ("rint", "round", "around") else function
+
+
 class Probes:
     def __init__(self, question: Question, reference: Reference, right: Arrays) -> None:
         self._reference, self._right = reference, right
@@ -219,6 +235,13 @@ class Probes:
 
         pairs = ([share(pair, self._inputs[name]) for name in self.floats] for pair in range(1 + _PROBES // 2))
         return self._farthest(results(shares, way) for shares in pairs for way in (step, -step))
+
+    def joint_flips(self, step: float) -> Arrays:
+        """A value and its zero point may both round up, although any change of the inputs moves them oppositely."""
+        with suppress(RigError):  # a reference that asks whether `xp is numpy` may take a wrong turn
+            ways = (step, -step) if self.floats else ()
+            return self._farthest(self._reference(self._inputs, _Leaning(self._xp, way)) for way in ways)
+        return dict.fromkeys(self._right, 0.0)
 
     def terms(self) -> tuple[float, bool]:
         """How many elements of an input one result depends on, or more; and whether that looks like only one."""

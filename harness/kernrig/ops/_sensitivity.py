@@ -68,7 +68,8 @@ class Sensitivity:
                 return xp.where(coarse > 0, math.inf, 0.0)
         flips = self._flips[name]
         # On exact data a tie is no accident of rounding, so it must be broken as the reference does.
-        return xp.where(flips > 1, 0.0 if self._question.data.name == SPREAD else math.inf, flips)
+        flips = xp.where(flips > 1, 0.0 if self._question.data.name == SPREAD else math.inf, flips)
+        return xp.fmax(flips, self._probes.joint_flips(self._plain_factor)[name])
 
     def _is_integer(self, name: str) -> bool:
         return self._problem.tensors[name].dtype.is_integer
