@@ -20,7 +20,7 @@ _PEAKED = {"greatest last": True, "greatest first": False}  # passes, and whethe
 _ONE_SIGNED = {"below zero": -4, "above zero": 4}  # passes, and the middle of their values
 _LONE_ENDS, _LONE_PEAKS = "lone ends", "lone peaks"
 _PEAKS_WANTED = 128  # so that a reduction which loses one of 32 warps fails 98 times in 100
-_ELEMENTS_FOR_PEAKS = 1 << 23  # of input, over all draws
+_ELEMENTS_FOR_PEAKS = 1 << 23  # of the largest tensor, over all draws
 _WIDE_FOR_INDICES = 2.0**14  # any wider, and the roundoff of a sum of squares decides which is least
 # On a grid that fp32 subtracts exactly, so that a tight `ulp` tolerance is not spent on x - max(x).
 _FINE = Fill(Pattern.SIGNED_STEPS, 2**23, 2.0**-23)
@@ -68,7 +68,8 @@ def _draws_of_peaks(problem: Problem, tensors: Sequence[Tensor]) -> int:
         return 0
     peaks = written if written < read else 1  # an op that scales by a maximum does not say how many it takes
     wanted = min(_PEAKS_WANTED, 4 * read // peaks)
-    return max(1, min(cdiv(wanted, peaks), _ELEMENTS_FOR_PEAKS // sum(each.size for each in problem.inputs)))
+    largest = max(each.size for each in problem.tensors.values())
+    return max(1, min(cdiv(wanted, peaks), _ELEMENTS_FOR_PEAKS // largest))
 
 
 def _holds_range(problem: Problem, numerics: Numerics) -> bool:
