@@ -26,7 +26,7 @@ test: .venv/installed-$(TEST_EXTRAS)
 	$(BIN)/mypy
 	$(BIN)/mypy --explicit-package-bases kernels
 	$(BIN)/lint-imports
-	$(BIN)/pytest tests $(ARGS)
+	$(BIN)/pytest tests -n2 --dist=loadfile $(ARGS)
 
 .venv/installed-%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
